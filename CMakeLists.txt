@@ -1,0 +1,30 @@
+cmake_minimum_required(VERSION 3.25)
+project(tracedec VERSION 0.1.0 DESCRIPTION "Hardware trace decoder" LANGUAGES C CXX)
+
+option(TRACEDEC_TESTS "Build the tests, the trace generator and the benchmark" ${PROJECT_IS_TOP_LEVEL})
+set(TRACEDEC_SANITIZE "" CACHE STRING "Sanitizers to build with, as for -fsanitize=")
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_FLAGS_RELEASE "-O2 -g1 -DNDEBUG")
+add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wno-sign-conversion
+                    -Wno-missing-field-initializers)
+
+include(cmake/dependencies.cmake)
+include(cmake/rooms.cmake)
+
+add_library(tracedec_api INTERFACE)
+target_include_directories(tracedec_api INTERFACE include)
+target_compile_features(tracedec_api INTERFACE cxx_std_20)
+
+foreach(room core formats symbolize decoders pipeline cli)
+  add_subdirectory(${room})
+endforeach()
+
+if(TRACEDEC_TESTS)
+  enable_testing()
+  add_subdirectory(testdata)
+  add_subdirectory(tests)
+  add_subdirectory(bench)
+endif()

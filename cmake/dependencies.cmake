@@ -1,0 +1,11 @@
+find_package(Threads REQUIRED)
+find_package(fmt REQUIRED)
+find_package(zydis REQUIRED)
+find_package(CLI11 REQUIRED)
+find_package(LLVM 19.1 REQUIRED CONFIG HINTS /usr/lib/llvm-19)
+
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(capstone REQUIRED IMPORTED_TARGET capstone)
+pkg_check_modules(libzstd REQUIRED IMPORTED_TARGET libzstd)
+
+find_library(LIBIPT ipt REQUIRED)

@@ -1,0 +1,25 @@
+# Builds what is linked to TARGET with the sanitizers of TRACEDEC_SANITIZE, if any.
+function(tracedec_sanitize target)
+  if(TRACEDEC_SANITIZE)
+    target_compile_options(${target} PRIVATE -O1 -g1 -fsanitize=${TRACEDEC_SANITIZE} -fno-sanitize-recover=all
+                                             -fno-omit-frame-pointer -Wno-maybe-uninitialized)
+    target_compile_definitions(${target} PRIVATE _GLIBCXX_ASSERTIONS)
+    target_link_options(${target} PUBLIC -fsanitize=${TRACEDEC_SANITIZE})
+  endif()
+endfunction()
+
+# Makes the library tracedec_ROOM from every source file below the current folder.
+#
+# Headers are included as "ROOM/file.h". The source root is on no include path: each room exports a folder
+# that holds only a link to itself, so including a room that is not linked fails to compile.
+function(tracedec_room room)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+  set(door ${PROJECT_BINARY_DIR}/rooms/${room})
+  file(MAKE_DIRECTORY ${door})
+  file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR} ${door}/${room} SYMBOLIC)
+
+  add_library(tracedec_${room} STATIC ${sources})
+  target_include_directories(tracedec_${room} PUBLIC ${door})
+  target_link_libraries(tracedec_${room} PUBLIC tracedec_api)
+  tracedec_sanitize(tracedec_${room})
+endfunction()

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "tracedec/result.h"
+
+namespace tracedec {
+
+using Bytes = std::span<const std::uint8_t>;
+
+/// Bytes that any thread can read at any offset. Recordings are read rather than mapped, so that memory
+/// does not grow with their length and a file that shrinks gives a short read, not a signal.
+class File {
+ public:
+  virtual ~File() = default;
+
+  virtual std::uint64_t size() const = 0;
+
+  /// Returns how many bytes were read: fewer than asked for only at the end or after an I/O error.
+  virtual std::size_t read(std::uint64_t offset, std::span<std::uint8_t> into) const = 0;
+};
+
+/// A nameless temporary file, for bytes that cannot be read twice where they came from.
+class Spool : public File {
+ public:
+  virtual std::optional<Error> append(Bytes bytes) = 0;
+};
+
+/// Opens a file, or standard input for "-". What cannot be seeked is spooled first.
+Result<std::shared_ptr<File>> open_file(const std::string& path);
+
+/// The bytes must outlive the file.
+std::shared_ptr<File> borrow_memory(Bytes bytes);
+
+/// Made in TMPDIR.
+Result<std::shared_ptr<Spool>> create_spool();
+
+}  // namespace tracedec

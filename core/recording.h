@@ -1,0 +1,38 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "core/files.h"
+#include "core/sideband.h"
+#include "core/trace.h"
+
+namespace tracedec {
+
+/// The index that an input format makes of a file: where the trace lies and what ran, but no trace bytes.
+struct Recording {
+  std::string format{};
+  std::vector<std::shared_ptr<File>> files{};  ///< Keeps alive what the chunks point to.
+
+  std::vector<TraceStream> streams{};
+  Sideband sideband{};
+  std::optional<TimeConversion> time_conversion{};
+
+  std::uint64_t samples = 0;
+  std::uint64_t aux_records = 0;
+  std::uint64_t aux_lost = 0;                      ///< AUX records flagged as truncated.
+  std::map<std::string, std::uint64_t> records{};  ///< How many there are of each kind, by name.
+  std::uint64_t unknown_records = 0;               ///< Of `records`, those skipped as not understood.
+  std::vector<std::string> events{};               ///< The names of the recorded events.
+  std::vector<std::pair<std::string, std::string>> facts{};  ///< For `info`: a snake_case key and its text.
+
+  std::vector<TraceLoss> losses{};      ///< Those that belong to no stream, such as a file cut short.
+  std::vector<std::string> warnings{};  ///< Oddities that cost no trace.
+};
+
+}  // namespace tracedec

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <memory>
+
+#include "core/files.h"
+#include "core/recording.h"
+#include "tracedec/result.h"
+
+namespace tracedec::perf {
+
+/// Whether a file that begins with these bytes is a perf.data, of either byte order.
+bool recognises(Bytes head);
+
+/// Indexes a perf.data in file or pipe mode. The caller puts the file's name before any error.
+Result<Recording> read(const std::shared_ptr<File>& file);
+
+}  // namespace tracedec::perf

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace tracedec {
+
+/// Later releases may add causes.
+enum class GapCause : std::uint8_t {
+  aux_lost,        ///< The kernel or perf dropped trace because the buffer was full.
+  overflow,        ///< The trace unit dropped packets.
+  bad_packet,      ///< Bytes that are no packet, or a packet that cannot be where it is.
+  missing_image,   ///< The code that ran is not available.
+  wrong_image,     ///< The only file found for the code has another build id.
+  code_mismatch,   ///< The code does not fit the trace.
+  file_truncated,  ///< The recording ends early.
+};
+
+/// The name used in all output, such as "aux-lost".
+std::string_view name(GapCause cause);
+
+/// A stretch of execution that the flow does not show.
+struct Gap {
+  GapCause cause{};
+  std::uint64_t offset = 0;  ///< Where in the input file.
+  std::optional<std::int32_t> cpu{};
+  std::optional<std::int32_t> tid{};
+  std::optional<std::uint64_t> time_ns{};
+  std::optional<std::uint64_t> last_ip{};    ///< The thread's last instruction before the gap.
+  std::optional<std::uint64_t> resume_ip{};  ///< The thread's first instruction after it.
+  std::string detail{};                      ///< For people to read.
+};
+
+}  // namespace tracedec

@@ -1,0 +1,22 @@
+find_package(doctest REQUIRED)
+find_package(nlohmann_json REQUIRED)
+
+file(GLOB support_sources CONFIGURE_DEPENDS support/*.cpp)
+add_library(test_support OBJECT ${support_sources})
+target_include_directories(test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+target_link_libraries(test_support PUBLIC doctest::doctest fmt::fmt)
+target_compile_definitions(test_support PUBLIC DOCTEST_CONFIG_SUPER_FAST_ASSERTS
+                                        PRIVATE TRACEDEC_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+tracedec_sanitize(test_support)
+
+# One test program for each folder, linked to the libraries named after it.
+function(tracedec_test folder)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cpp)
+  add_executable(test_${folder} ${sources})
+  target_link_libraries(test_${folder} PRIVATE test_support ${ARGN})
+  tracedec_sanitize(test_${folder})
+  # Optimising test bodies costs more to compile than it saves.
+  target_compile_options(test_${folder} PRIVATE -O0)
+  add_test(NAME ${folder} COMMAND test_${folder})
+endfunction()
+
