@@ -1,1 +1,228 @@
 #include "formats/perf/reader.h"
+
+#include <algorithm>
+#include <utility>
+
+#include <fmt/core.h>
+
+#include "formats/perf/aux_index.h"
+#include "formats/perf/aux_samples.h"
+#include "formats/perf/clock.h"
+#include "formats/perf/cursor.h"
+#include "formats/perf/events.h"
+#include "formats/perf/features.h"
+#include "formats/perf/file_header.h"
+#include "formats/perf/record_scanner.h"
+#include "formats/perf/sideband_index.h"
+#include "formats/perf/trace_setup.h"
+
+namespace tracedec::perf {
+namespace {
+
+/// Hands each record to the part that understands it, then puts the parts together.
+class Reader {
+ public:
+  Reader(const std::shared_ptr<File>& file, const FileHeader& header)
+      : file_(*file), header_(header), recording_{.format = "perf.data", .files = {file}} {}
+
+  Result<Recording> read() && {
+    if (!header_.pipe && !events_.add_attr_section(file_, header_)) {
+      return Error{"its list of events is cut short or damaged; copy or record it again"};
+    }
+    if (!features_.add_sections(file_, header_)) {
+      warn("the feature sections are cut short or damaged, so build ids and the CPU model may be missing");
+    }
+
+    RecordScanner scanner(file_, header_);
+    while (const auto record = scanner.next()) {
+      if (counts_.size() <= record->header.number) counts_.resize(record->header.number + 1);
+      ++counts_[record->header.number];
+      if (!add(*record)) ++malformed_;
+      if (failure_) return *failure_;
+    }
+
+    name_counts();
+    recording_.events = events_.names(features_.event_names, features_.pmus);
+    recording_.facts = features_.facts();
+    recording_.facts.emplace_back("mode", header_.pipe ? "pipe" : "file");
+    assemble(scanner.truncation().has_value());
+    if (scanner.truncation()) add_truncation(*scanner.truncation());
+    warn_about_file(scanner.stray_text());
+    warn_about_threads();
+    return std::move(recording_);
+  }
+
+ private:
+  /// Returns whether the record was whole.
+  bool add(const Record& record) {
+    switch (record.header.type()) {
+      case RecordType::mmap:
+      case RecordType::mmap2: return sideband_.add_mapping(record);
+      case RecordType::comm: return sideband_.add_comm(record);
+      case RecordType::fork: return sideband_.add_fork(record);
+      case RecordType::context_switch:
+      case RecordType::switch_cpu_wide: return sideband_.add_switch(record);
+      case RecordType::itrace_start: return sideband_.add_trace_start(record);
+      case RecordType::finished_init: sideband_.end_synthesized(record); return true;
+      case RecordType::lost: return add_lost(record);
+      case RecordType::sample: return add_sample(record);
+      case RecordType::aux: return aux_.add_aux(record);
+      case RecordType::auxtrace: aux_.add_auxtrace(record); return true;
+      case RecordType::auxtrace_info: trace_info_.assign(record.body.begin(), record.body.end()); return true;
+      case RecordType::time_conv: return add_time_conv(record);
+      case RecordType::header_attr: return events_.add_attr_record(record.body);
+      case RecordType::id_index: return events_.add_id_index(record.body);
+      case RecordType::event_update: return events_.add_update(record.body);
+      case RecordType::header_feature: return features_.add_record(record.body);
+      case RecordType::header_build_id: return features_.build_ids.add_record(record.header, record.body);
+      default: return true;
+    }
+  }
+
+  bool add_lost(const Record& record) {
+    Cursor fields(record.body);
+    fields.skip(8);  // The event's id.
+    lost_records_ += fields.u64();
+    return fields.ok();
+  }
+
+  bool add_sample(const Record& record) {
+    ++recording_.samples;
+    const auto sample = events_.sample(record.body);
+    if (sample && !sample->aux.empty()) failure_ = aux_samples_.add(record, *sample);
+    return sample.has_value();
+  }
+
+  bool add_time_conv(const Record& record) {
+    const auto terms = ClockTerms::parse_time_conv(record.body);
+    if (terms) clock_ = *terms;
+    return terms.has_value();
+  }
+
+  std::uint64_t count(RecordType type) const {
+    const auto number = static_cast<std::size_t>(type);
+    return number < counts_.size() ? counts_[number] : 0;
+  }
+
+  void name_counts() {
+    for (std::uint32_t number = 0; number < counts_.size(); ++number) {
+      if (counts_[number] == 0) continue;
+      const auto name = record_name(number);
+      recording_.records[name ? std::string(*name) : fmt::format("UNKNOWN_{}", number)] = counts_[number];
+      if (!name) recording_.unknown_records += counts_[number];
+    }
+  }
+
+  std::optional<TimeConversion> time_conversion(const TraceSetup& setup) {
+    auto conversion = setup.clock.conversion();
+    if (!conversion) conversion = clock_.conversion();
+    if (!conversion) {
+      if (setup.clock.valid || clock_.valid) warn("the time conversion is out of range and is not used");
+    } else if (const auto ticks = aux_.reference_ticks()) {
+      conversion->reference_ticks = *ticks;
+    } else if (const auto time_ns = aux_samples_.first_time_ns()) {
+      conversion->reference_ticks = to_ticks(*conversion, *time_ns);
+    }
+    return conversion;
+  }
+
+  void assemble(bool file_truncated) {
+    const TraceSetup setup = read_trace_setup(trace_info_, events_, features_);
+    recording_.time_conversion = time_conversion(setup);
+    const bool has_trace = !aux_.empty() || !aux_samples_.empty();
+    const bool timed =
+        events_.sideband_has_time() && (!has_trace || (setup.has_timestamps && recording_.time_conversion));
+    const bool ring = setup.snapshot || aux_.overwritten() || (aux_.empty() && has_trace);
+
+    CutRules rules{.file = &file_, .file_truncated = file_truncated};
+    if (timed) rules.clock = recording_.time_conversion;
+    aux_.finish(rules, ring, sideband_, recording_);
+    aux_samples_.finish(timed, recording_);
+    recording_.sideband = sideband_.finish(timed, features_.build_ids);
+    for (TraceStream& stream : recording_.streams) {
+      stream.protocol = setup.protocol;
+      stream.registers = setup.registers;
+      stream.filters = setup.filters;
+    }
+
+    if (has_trace || !trace_info_.empty()) recording_.facts.emplace_back("trace_type", setup.type);
+    if (has_trace) recording_.facts.emplace_back("trace_mode", trace_mode(ring));
+    if (ring && count(RecordType::auxtrace) > recording_.streams.size()) {
+      warn("snapshots of one buffer may overlap, and what they share is decoded once for each");
+    }
+  }
+
+  const char* trace_mode(bool ring) const {
+    if (aux_.empty()) return "samples";
+    if (ring) return "snapshot";
+    return recording_.streams.front().cpu != unknown_id ? "per-cpu" : "per-thread";
+  }
+
+  /// Any stream may have gone on in the part that cannot be read.
+  void add_truncation(const TraceLoss& loss) {
+    if (recording_.streams.empty()) recording_.losses.push_back(loss);
+    for (TraceStream& stream : recording_.streams) {
+      TraceRun& last = stream.runs.back();
+      last.losses_after.emplace_back(loss).tid = last.tid;
+    }
+  }
+
+  void warn_about_file(std::uint64_t stray_text) {
+    if (!header_.pipe && !header_.data_end) {
+      warn("perf did not finish this file, so it has no build ids or CPU model and may lack its end");
+    }
+    if (features_.spread_over_folder) {
+      warn("this is one file of a `perf record --threads` folder; the records in the others are not read");
+    }
+    if (stray_text != 0) warn(fmt::format("{} bytes of text after the last record are ignored", stray_text));
+    if (malformed_ != 0) warn(fmt::format("malformed records skipped: {}", malformed_));
+    if (count(RecordType::lost) != 0) {
+      warn(
+          fmt::format("the kernel dropped {} records, so mappings or context switches may be missing; "
+                      "record with a larger -m",
+                      lost_records_));
+    }
+  }
+
+  void warn_about_threads() {
+    const bool needs_switches = std::ranges::any_of(
+        recording_.streams, [](const TraceStream& stream) { return stream.runs.front().tid == unknown_id; });
+    const bool has_switches = count(RecordType::context_switch) + count(RecordType::switch_cpu_wide) != 0;
+    if (needs_switches && !has_switches && std::ranges::count(recording_.events, "sched:sched_switch") != 0) {
+      warn(
+          "context switches were recorded as sched:sched_switch samples, which are not read, so trace may "
+          "be given to the wrong thread; record with --per-thread or on Linux 4.3 or later");
+    }
+  }
+
+  void warn(std::string warning) { recording_.warnings.push_back(std::move(warning)); }
+
+  const File& file_;
+  FileHeader header_;
+  Recording recording_;
+
+  Events events_;
+  Features features_;
+  SidebandIndex sideband_{events_};
+  AuxIndex aux_{events_};
+  AuxSamples aux_samples_{file_, events_};
+  std::vector<std::uint8_t> trace_info_;
+  ClockTerms clock_;
+
+  std::vector<std::uint64_t> counts_;
+  std::uint64_t malformed_ = 0;
+  std::uint64_t lost_records_ = 0;
+  std::optional<Error> failure_;
+};
+
+}  // namespace
+
+bool recognises(Bytes head) { return has_magic(head); }
+
+Result<Recording> read(const std::shared_ptr<File>& file) {
+  const auto header = read_file_header(*file);
+  if (!header) return header.error();
+  return Reader(file, *header).read();
+}
+
+}  // namespace tracedec::perf

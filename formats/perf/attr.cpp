@@ -1,0 +1,79 @@
+#include "formats/perf/attr.h"
+
+#include <array>
+#include <string_view>
+
+#include <fmt/core.h>
+
+#include "formats/perf/cursor.h"
+
+namespace tracedec::perf {
+namespace {
+
+constexpr std::uint64_t exclude_user_flag = 1 << 4;
+constexpr std::uint64_t exclude_kernel_flag = 1 << 5;
+constexpr std::uint64_t mmap_flag = 1 << 8;
+constexpr std::uint64_t comm_flag = 1 << 9;
+constexpr std::uint64_t task_flag = 1 << 13;
+constexpr std::uint64_t sample_id_all_flag = 1 << 18;
+constexpr std::uint64_t mmap2_flag = 1 << 23;
+
+constexpr std::uint32_t hardware_type = 0;
+constexpr std::uint32_t software_type = 1;
+constexpr std::uint32_t tracepoint_type = 2;
+constexpr std::uint32_t raw_type = 4;
+
+constexpr auto hardware_events = std::to_array<std::string_view>(
+    {"cycles", "instructions", "cache-references", "cache-misses", "branches", "branch-misses", "bus-cycles",
+     "stalled-cycles-frontend", "stalled-cycles-backend", "ref-cycles"});
+constexpr auto software_events = std::to_array<std::string_view>(
+    {"cpu-clock", "task-clock", "page-faults", "context-switches", "cpu-migrations", "minor-faults",
+     "major-faults", "alignment-faults", "emulation-faults", "dummy"});
+
+std::string name_without_modifier(const Attr& attr, const PmuNames& pmus) {
+  if (attr.type == hardware_type && attr.config < hardware_events.size()) {
+    return std::string(hardware_events[attr.config]);
+  }
+  if (attr.type == software_type && attr.config < software_events.size()) {
+    return std::string(software_events[attr.config]);
+  }
+  if (attr.type == tracepoint_type) return fmt::format("tracepoint/config={}/", attr.config);
+  if (attr.type == raw_type) return fmt::format("r{:x}", attr.config);
+  const auto pmu = pmus.find(attr.type);
+  return fmt::format("{}/config={:#x}/", pmu != pmus.end() ? pmu->second : fmt::format("pmu{}", attr.type),
+                     attr.config);
+}
+
+}  // namespace
+
+Attr Attr::parse(Bytes bytes) {
+  Cursor fields(bytes);
+  Attr attr;
+  attr.type = fields.u32();
+  fields.skip(4);  // size
+  attr.config = fields.u64();
+  fields.skip(8);  // sample_period
+  attr.sample_type = fields.u64();
+  attr.read_format = fields.u64();
+  const std::uint64_t flags = fields.u64();
+  fields.skip(24);  // wakeup_events, bp_type, config1, config2
+  attr.branch_sample_type = fields.u64();
+  attr.regs_user = fields.u64();
+  fields.skip(8);  // sample_stack_user, clockid
+  attr.regs_intr = fields.u64();
+
+  attr.exclude_user = (flags & exclude_user_flag) != 0;
+  attr.exclude_kernel = (flags & exclude_kernel_flag) != 0;
+  attr.sample_id_all = (flags & sample_id_all_flag) != 0;
+  attr.tracks_tasks = (flags & (mmap_flag | comm_flag | task_flag | mmap2_flag)) != 0;
+  return attr;
+}
+
+std::string default_name(const Attr& attr, const PmuNames& pmus) {
+  std::string name = name_without_modifier(attr, pmus);
+  if (attr.exclude_user == attr.exclude_kernel) return name;
+  if (!name.ends_with('/')) name += ':';
+  return name + (attr.exclude_kernel ? 'u' : 'k');
+}
+
+}  // namespace tracedec::perf

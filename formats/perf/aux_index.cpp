@@ -1,0 +1,118 @@
+#include "formats/perf/aux_index.h"
+
+#include <algorithm>
+#include <tuple>
+#include <utility>
+
+#include "formats/perf/cursor.h"
+
+namespace tracedec::perf {
+namespace {
+
+constexpr std::uint64_t truncated_flag = 1;
+constexpr std::uint64_t overwrite_flag = 2;
+constexpr std::uint64_t partial_flag = 4;
+
+/// Keeps the sum of a damaged offset and size from wrapping around.
+std::uint64_t summable(std::uint64_t value) { return std::min(value, std::uint64_t{1} << 62); }
+
+}  // namespace
+
+bool AuxIndex::add_aux(const Record& record) {
+  Cursor fields(record.body);
+  const std::uint64_t begin = summable(fields.u64());
+  const std::uint64_t size = summable(fields.u64());
+  const std::uint64_t flags = fields.u64();
+  if (!fields.ok()) return false;
+
+  const Origin origin = events_.origin(fields.rest());
+  fills_.push_back({.begin = begin,
+                    .end = begin + size,
+                    .record_offset = record.offset,
+                    .time_ns = origin.time_ns,
+                    .event_id = origin.event_id,
+                    .tid = origin.tid,
+                    .cpu = origin.cpu,
+                    .truncated = (flags & truncated_flag) != 0,
+                    .partial = (flags & partial_flag) != 0});
+  if ((flags & overwrite_flag) != 0) overwritten_ = true;
+  return true;
+}
+
+void AuxIndex::add_auxtrace(const Record& record) {
+  Cursor fields(record.body);
+  AuxCopy copy{.present = record.payload_present,
+               .record_offset = record.offset,
+               .payload_offset = record.offset + record.header.size};
+  copy.padded_size = summable(fields.u64());
+  copy.begin = summable(fields.u64());
+  copy.reference_ticks = fields.u64();
+  const std::uint32_t index = fields.u32();
+  const std::int32_t tid = fields.i32();
+  const std::int32_t cpu = fields.i32();
+
+  AuxBuffer& buffer = buffers_[index];
+  if (buffer.copies.empty()) {
+    buffer.cpu = cpu;
+    // A CPU's buffer has a tid too, but it names only the first of the threads that were traced.
+    if (cpu != unknown_id) {
+      index_by_cpu_.try_emplace(cpu, index);
+    } else {
+      buffer.tid = tid;
+      index_by_tid_.try_emplace(tid, index);
+    }
+  }
+  buffer.copies.push_back(copy);
+  if (!reference_ticks_) reference_ticks_ = copy.reference_ticks;
+}
+
+AuxBuffer* AuxIndex::buffer_of(const AuxFill& fill) {
+  if (const auto place = events_.buffer_of(fill.event_id)) {
+    const auto found = buffers_.find(place->index);
+    return found != buffers_.end() ? &found->second : nullptr;
+  }
+  if (const auto found = index_by_cpu_.find(fill.cpu); found != index_by_cpu_.end()) {
+    return &buffers_[found->second];
+  }
+  if (const auto found = index_by_tid_.find(fill.tid); found != index_by_tid_.end()) {
+    return &buffers_[found->second];
+  }
+  // A record that does not say whose it is can only be placed where there is no choice.
+  if (buffers_.size() != 1) return nullptr;
+  AuxBuffer& only = buffers_.begin()->second;
+  return (only.cpu != unknown_id ? fill.cpu : fill.tid) == unknown_id ? &only : nullptr;
+}
+
+void AuxIndex::finish(const CutRules& rules, bool ring, const SidebandIndex& sideband, Recording& recording) {
+  for (; !fills_.empty(); fills_.pop_front()) {
+    const AuxFill& fill = fills_.front();
+    ++recording.aux_records;
+    if (fill.truncated) ++recording.aux_lost;
+
+    const bool absent = fill.end > fill.begin && !rules.file_truncated;
+    if (AuxBuffer* buffer = ring ? nullptr : buffer_of(fill)) {
+      buffer->fills.push_back(fill);
+    } else if (fill.truncated || (!ring && (fill.partial || absent))) {
+      recording.losses.push_back(fill.loss(fill.record_offset));
+    }
+  }
+
+  for (auto& [index, buffer] : buffers_) {
+    std::ranges::sort(buffer.fills, {}, [](const AuxFill& fill) {
+      return std::tuple(fill.end, fill.begin, fill.record_offset);
+    });
+    TraceStream stream{.cpu = buffer.cpu,
+                       .runs = ring ? snapshot_runs(buffer, rules) : cut_runs(buffer, rules)};
+    if (buffer.tid != unknown_id) {
+      for (TraceRun& run : stream.runs) {
+        run.tid = buffer.tid;
+        run.pid = sideband.pid_of(buffer.tid);
+      }
+    }
+    for (const AuxCopy& copy : buffer.copies) stream.padding += copy.present;
+    stream.padding -= stream.size();
+    recording.streams.push_back(std::move(stream));
+  }
+}
+
+}  // namespace tracedec::perf

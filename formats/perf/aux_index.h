@@ -1,0 +1,46 @@
+#pragma once
+
+#include <cstdint>
+#include <deque>
+#include <map>
+#include <optional>
+#include <vector>
+
+#include "core/recording.h"
+#include "formats/perf/aux_buffer.h"
+#include "formats/perf/events.h"
+#include "formats/perf/record.h"
+#include "formats/perf/sideband_index.h"
+
+namespace tracedec::perf {
+
+/// Collects AUX and AUXTRACE records, and makes a stream of each trace buffer.
+class AuxIndex {
+ public:
+  explicit AuxIndex(const Events& events) : events_(events) {}
+
+  /// Returns whether the record was whole.
+  bool add_aux(const Record& record);
+  void add_auxtrace(const Record& record);
+
+  bool empty() const { return buffers_.empty(); }
+  bool overwritten() const { return overwritten_; }
+  std::optional<std::uint64_t> reference_ticks() const { return reference_ticks_; }
+
+  /// Adds the streams, the AUX counts and the losses that have no stream. `ring` says that the buffers were
+  /// overwritten, so that most of what the kernel announced was never meant to be saved.
+  void finish(const CutRules& rules, bool ring, const SidebandIndex& sideband, Recording& recording);
+
+ private:
+  AuxBuffer* buffer_of(const AuxFill& fill);
+
+  const Events& events_;
+  std::map<std::uint32_t, AuxBuffer> buffers_;
+  std::map<std::int32_t, std::uint32_t> index_by_cpu_;
+  std::map<std::int32_t, std::uint32_t> index_by_tid_;
+  std::deque<AuxFill> fills_;
+  bool overwritten_ = false;
+  std::optional<std::uint64_t> reference_ticks_;
+};
+
+}  // namespace tracedec::perf

@@ -1,0 +1,149 @@
+#include "formats/perf/features.h"
+
+#include <algorithm>
+#include <array>
+#include <string_view>
+
+#include <fmt/core.h>
+
+#include "formats/perf/cursor.h"
+
+namespace tracedec::perf {
+namespace {
+
+constexpr std::uint64_t build_id_feature = 2;
+constexpr std::uint64_t cpuid_feature = 9;
+constexpr std::uint64_t event_description_feature = 12;
+constexpr std::uint64_t pmu_feature = 16;
+constexpr std::uint64_t folder_feature = 24;
+
+std::string plain_text(Cursor& fields) { return fields.counted_text(); }
+
+std::string online_cpus(Cursor& fields) {
+  fields.skip(4);  // Those present, online or not.
+  return std::to_string(fields.u32());
+}
+
+std::string command_line(Cursor& fields) {
+  std::string line;
+  for (std::uint32_t left = fields.u32(); left > 0 && fields.ok(); --left) {
+    line += fields.counted_text();
+    if (left > 1) line += ' ';
+  }
+  return line;
+}
+
+std::string compression(Cursor& fields) {
+  constexpr std::uint32_t zstd = 1;
+  fields.skip(4);  // version
+  const std::uint32_t method = fields.u32();
+  const std::uint32_t level = fields.u32();
+  return method == zstd ? fmt::format("zstd level {}", level) : std::string();
+}
+
+struct Fact {
+  std::uint64_t feature;
+  std::string_view key;
+  std::string (*read)(Cursor&);
+};
+
+constexpr auto known_facts = std::to_array<Fact>({
+    {3, "hostname", plain_text},
+    {4, "os_release", plain_text},
+    {5, "perf_version", plain_text},
+    {6, "arch", plain_text},
+    {7, "cpus", online_cpus},
+    {8, "cpu_description", plain_text},
+    {cpuid_feature, "cpuid", plain_text},
+    {11, "command_line", command_line},
+    {27, "compression", compression},
+});
+
+const Fact* find_fact(std::uint64_t feature) {
+  const auto* found = std::ranges::find(known_facts, feature, &Fact::feature);
+  return found != known_facts.end() ? found : nullptr;
+}
+
+bool is_read(std::uint64_t feature) {
+  return feature == build_id_feature || feature == event_description_feature || feature == pmu_feature ||
+         feature == folder_feature || find_fact(feature) != nullptr;
+}
+
+}  // namespace
+
+bool Features::add_sections(const File& file, const FileHeader& header) {
+  if (!header.data_end || header.features.none()) return true;
+  const auto table = read_section(file, {.offset = *header.data_end, .size = header.features.count() * 16});
+  if (!table) return false;
+
+  bool whole = true;
+  Cursor entries(*table);
+  for (std::size_t feature = 0; feature < header.features.size(); ++feature) {
+    if (!header.features[feature]) continue;
+    const Section section{.offset = entries.u64(), .size = entries.u64()};
+    // Some writers announce a feature and leave its section empty.
+    if (!is_read(feature) || section.size == 0) continue;
+    const auto contents = read_section(file, section);
+    if (!contents || !add(feature, *contents)) whole = false;
+  }
+  return whole;
+}
+
+bool Features::add_record(Bytes body) {
+  Cursor fields(body);
+  const std::uint64_t feature = fields.u64();
+  // The record that closes the list is empty, and its number depends on perf's version.
+  return fields.ok() && (fields.rest().empty() || add(feature, fields.rest()));
+}
+
+bool Features::add(std::uint64_t feature, Bytes contents) {
+  if (feature == build_id_feature) return build_ids.add_section(contents);
+  if (feature == event_description_feature) return add_event_names(contents);
+  if (feature == pmu_feature) return add_pmus(contents);
+  if (feature == folder_feature) spread_over_folder = true;
+
+  const Fact* fact = find_fact(feature);
+  if (fact == nullptr) return true;
+  Cursor fields(contents);
+  std::string text = fact->read(fields);
+  if (fields.ok() && !text.empty()) fact_by_feature_[feature] = std::move(text);
+  return fields.ok();
+}
+
+bool Features::add_event_names(Bytes contents) {
+  Cursor fields(contents);
+  const std::uint32_t count = fields.u32();
+  const std::uint32_t attr_size = fields.u32();
+  event_names.clear();
+  while (fields.ok() && event_names.size() < count) {
+    fields.skip(attr_size);
+    const std::uint32_t ids = fields.u32();
+    event_names.push_back(fields.counted_text());
+    fields.skip(ids, 8);
+  }
+  return fields.ok();
+}
+
+bool Features::add_pmus(Bytes contents) {
+  Cursor fields(contents);
+  for (std::uint32_t left = fields.u32(); left > 0 && fields.ok(); --left) {
+    const std::uint32_t type = fields.u32();
+    std::string name = fields.counted_text();
+    if (fields.ok()) pmus[type] = std::move(name);
+  }
+  return fields.ok();
+}
+
+std::vector<std::pair<std::string, std::string>> Features::facts() const {
+  std::vector<std::pair<std::string, std::string>> facts;
+  facts.reserve(fact_by_feature_.size());
+  for (const auto& [feature, text] : fact_by_feature_) facts.emplace_back(find_fact(feature)->key, text);
+  return facts;
+}
+
+std::string Features::cpuid() const {
+  const auto found = fact_by_feature_.find(cpuid_feature);
+  return found != fact_by_feature_.end() ? found->second : std::string();
+}
+
+}  // namespace tracedec::perf

@@ -1,0 +1,67 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string_view>
+
+#include "core/files.h"
+
+namespace tracedec::perf {
+
+/// The records that are read; `record_name` knows the others too.
+enum class RecordType : std::uint8_t {
+  mmap = 1,
+  lost = 2,
+  comm = 3,
+  fork = 7,
+  sample = 9,
+  mmap2 = 10,
+  aux = 11,
+  itrace_start = 12,
+  context_switch = 14,
+  switch_cpu_wide = 15,
+  header_attr = 64,
+  header_tracing_data = 66,
+  header_build_id = 67,
+  id_index = 69,
+  auxtrace_info = 70,
+  auxtrace = 71,
+  event_update = 78,
+  time_conv = 79,
+  header_feature = 80,
+  compressed = 81,
+  finished_init = 82,
+  compressed2 = 83,
+  other = 255,
+};
+
+/// The name without PERF_RECORD_, if this is a known kind of record.
+std::optional<std::string_view> record_name(std::uint32_t number);
+
+struct RecordHeader {
+  static constexpr std::size_t length = 8;
+
+  std::uint32_t number = 0;
+  std::uint16_t misc = 0;
+  std::uint16_t size = 0;
+
+  /// All zero if there are too few bytes.
+  static RecordHeader parse(Bytes bytes);
+
+  /// No writer numbers its records above 16 bits, so such a number is damage rather than a new kind.
+  bool plausible() const { return number != 0 && number <= 0xffff && size >= length; }
+
+  RecordType type() const { return number < 255 ? static_cast<RecordType>(number) : RecordType::other; }
+  bool from_kernel() const { return (misc & 7) == 1; }
+  bool from_guest() const { return (misc & 7) == 4 || (misc & 7) == 5; }
+};
+
+struct Record {
+  RecordHeader header{};
+  Bytes body{};              ///< Valid until the next record is asked for.
+  std::uint64_t offset = 0;  ///< In the file; if `packed`, that of the compressed record.
+  bool packed = false;
+  std::uint64_t payload_present = 0;  ///< How much the file holds of a payload that follows the record.
+};
+
+}  // namespace tracedec::perf

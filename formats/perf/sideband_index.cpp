@@ -1,0 +1,153 @@
+#include "formats/perf/sideband_index.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "formats/perf/cursor.h"
+
+namespace tracedec::perf {
+namespace {
+
+// One bit of `misc` means something else in each kind of record.
+constexpr std::uint16_t maps_data = 1 << 13;
+constexpr std::uint16_t comm_is_exec = 1 << 13;
+constexpr std::uint16_t fork_is_synthesized = 1 << 13;
+constexpr std::uint16_t switches_out = 1 << 13;
+constexpr std::uint16_t maps_with_build_id = 1 << 14;
+
+constexpr std::uint32_t protection_execute = 4;
+
+bool has(const Record& record, std::uint16_t flag) { return (record.header.misc & flag) != 0; }
+
+}  // namespace
+
+bool SidebandIndex::add_mapping(const Record& record) {
+  Cursor fields(record.body);
+  MappingRecord mapping{.pid = fields.i32(), .kernel = record.header.from_kernel()};
+  const std::int32_t tid = fields.i32();
+  mapping.start = fields.u64();
+  mapping.size = std::min(fields.u64(), ~mapping.start);
+  mapping.file_offset = fields.u64();
+
+  bool executable = !has(record, maps_data);
+  if (record.header.type() == RecordType::mmap2) {
+    const std::uint8_t build_id_size = fields.u8();
+    fields.skip(3);
+    const Bytes build_id = fields.take(20);
+    if (has(record, maps_with_build_id)) mapping.build_id = build_id_text(build_id, build_id_size);
+    const std::uint32_t protection = fields.u32();
+    fields.skip(4);  // flags
+    // Mappings that perf makes up for the kernel and for generated code leave the protection at 0.
+    if (protection != 0 && (protection & protection_execute) == 0) executable = false;
+  }
+  mapping.path = fields.terminated_text();
+  if (!fields.ok()) return false;
+  if (!executable || record.header.from_guest()) return true;
+
+  if (mapping.kernel) {
+    mapping.pid = unknown_id;
+  } else {
+    pid_by_tid_.try_emplace(tid, mapping.pid);
+  }
+  sideband_.mappings.push_back(std::move(mapping));
+  mapping_stamps_.push_back({events_.origin(fields.rest()).time_ns, record.offset});
+  return true;
+}
+
+bool SidebandIndex::add_comm(const Record& record) {
+  Cursor fields(record.body);
+  TaskRecord task{.kind = has(record, comm_is_exec) ? TaskRecord::Kind::exec : TaskRecord::Kind::rename,
+                  .pid = fields.i32(),
+                  .tid = fields.i32(),
+                  .comm = fields.terminated_text()};
+  if (!fields.ok()) return false;
+  pid_by_tid_.try_emplace(task.tid, task.pid);
+  sideband_.tasks.push_back(std::move(task));
+  task_stamps_.push_back({events_.origin(fields.rest()).time_ns, record.offset});
+  return true;
+}
+
+bool SidebandIndex::add_fork(const Record& record) {
+  Cursor fields(record.body);
+  TaskRecord task{.kind = TaskRecord::Kind::fork};
+  task.pid = fields.i32();
+  task.parent_pid = fields.i32();
+  task.tid = fields.i32();
+  task.parent_tid = fields.i32();
+  fields.skip(8);  // A time, which the sample_id repeats.
+  if (!fields.ok()) return false;
+
+  Stamp stamp{events_.origin(fields.rest()).time_ns, record.offset};
+  if (has(record, fork_is_synthesized)) stamp.time_ns = 0;
+  pid_by_tid_.try_emplace(task.tid, task.pid);
+  sideband_.tasks.push_back(std::move(task));
+  task_stamps_.push_back(stamp);
+  return true;
+}
+
+bool SidebandIndex::add_switch(const Record& record) {
+  Cursor fields(record.body);
+  const bool names_other_thread = record.header.type() == RecordType::switch_cpu_wide;
+  const std::int32_t other_pid = names_other_thread ? fields.i32() : unknown_id;
+  const std::int32_t other_tid = names_other_thread ? fields.i32() : unknown_id;
+  if (!fields.ok()) return false;
+
+  const Origin origin = events_.origin(fields.rest());
+  if (has(record, switches_out)) {
+    add_switch_to(origin, other_pid, other_tid);
+  } else {
+    add_switch_to(origin, origin.pid, origin.tid);
+  }
+  return true;
+}
+
+bool SidebandIndex::add_trace_start(const Record& record) {
+  Cursor fields(record.body);
+  const std::int32_t pid = fields.i32();
+  const std::int32_t tid = fields.i32();
+  if (!fields.ok()) return false;
+  pid_by_tid_.try_emplace(tid, pid);
+  add_switch_to(events_.origin(fields.rest()), pid, tid);
+  return true;
+}
+
+void SidebandIndex::add_switch_to(const Origin& origin, std::int32_t pid, std::int32_t tid) {
+  if (!origin.time_ns || origin.cpu == unknown_id) return;
+  sideband_.switches.push_back({.time_ns = *origin.time_ns, .cpu = origin.cpu, .pid = pid, .tid = tid});
+}
+
+void SidebandIndex::end_synthesized(const Record& record) {
+  if (synthesized_end_ == 0) synthesized_end_ = record.offset;
+}
+
+std::int32_t SidebandIndex::pid_of(std::int32_t tid) const {
+  const auto found = pid_by_tid_.find(tid);
+  return found != pid_by_tid_.end() ? found->second : unknown_id;
+}
+
+bool SidebandIndex::synthesized(const Stamp& stamp) const {
+  return stamp.time_ns == 0U || stamp.offset < synthesized_end_;
+}
+
+Moment SidebandIndex::moment(const Stamp& stamp, bool timed) const {
+  if (synthesized(stamp)) return 0;
+  return timed ? stamp.time_ns.value_or(0) : stamp.offset;
+}
+
+Sideband SidebandIndex::finish(bool timed, const BuildIds& build_ids) {
+  sideband_.timed = timed;
+  for (std::size_t index = 0; index < sideband_.mappings.size(); ++index) {
+    MappingRecord& mapping = sideband_.mappings[index];
+    mapping.moment = moment(mapping_stamps_[index], timed);
+    if (mapping.build_id.empty()) mapping.build_id = build_ids.find(mapping);
+  }
+  for (std::size_t index = 0; index < sideband_.tasks.size(); ++index) {
+    TaskRecord& task = sideband_.tasks[index];
+    task.moment = moment(task_stamps_[index], timed);
+    // A process that was already running gets its own mappings listed, and must not inherit its parent's.
+    if (task.kind == TaskRecord::Kind::fork && synthesized(task_stamps_[index])) task.parent_pid = task.pid;
+  }
+  return std::move(sideband_);
+}
+
+}  // namespace tracedec::perf
