@@ -1,0 +1,49 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <utility>
+#include <vector>
+
+#include "tracedec/flow.h"
+
+namespace tracedec {
+
+struct Mapping {
+  std::uint64_t start = 0;
+  std::uint64_t end = 0;
+  std::uint64_t file_offset = 0;
+  ImageId image = 0;
+
+  std::uint64_t bias() const { return start - file_offset; }
+  std::uint64_t offset_of(std::uint64_t address) const { return address - bias(); }
+};
+
+/// Where each image lies in a process, over a time in which no code there is replaced.
+/// An image has one bias in it: a file that is mapped twice is two images.
+class AddressSpace {
+ public:
+  /// `shared` is looked at where this space has nothing: it holds the kernel.
+  explicit AddressSpace(const AddressSpace* shared = nullptr) : shared_(shared) {}
+
+  /// Replaces whatever it overlaps.
+  void map(Mapping mapping);
+
+  const Mapping* find(std::uint64_t address) const;
+  std::optional<std::uint64_t> bias_of(ImageId image) const;
+  std::uint64_t address_of(const Block& block) const {
+    return bias_of(block.image).value_or(0) + block.offset;
+  }
+
+  /// This space's own, by address.
+  const std::vector<Mapping>& mappings() const { return mappings_; }
+  std::span<const Mapping> overlapping(std::uint64_t start, std::uint64_t end) const;
+  const AddressSpace* shared() const { return shared_; }
+
+ private:
+  const AddressSpace* shared_;
+  std::vector<Mapping> mappings_;
+  std::vector<std::pair<ImageId, std::uint64_t>> biases_;  // By image.
+};
+
+}  // namespace tracedec

@@ -1,0 +1,66 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <memory_resource>
+#include <mutex>
+#include <optional>
+#include <unordered_map>
+#include <vector>
+
+#include "core/code.h"
+#include "tracedec/flow.h"
+
+namespace tracedec {
+
+/// Every block seen so far, shared by all workers and stages. It only grows, and blocks never move, so
+/// reading one takes no lock.
+class BlockTable {
+ public:
+  /// Longer straight runs are several blocks. This bounds the cost of entering a page of zeros at each byte.
+  static constexpr std::size_t longest_block = 4096;
+
+  explicit BlockTable(const Code& code);
+
+  const Block& operator[](BlockId id) const { return pages_[id / page_size][id % page_size]; }
+  const Code& code() const { return code_; }
+
+  /// From `offset` to the first branch. None if no instruction is there.
+  std::optional<BlockId> block_at(ImageId image, std::uint64_t offset, Isa isa);
+
+  /// The first `count` instructions of a block; at least one.
+  BlockId prefix(BlockId id, std::size_t count);
+
+  /// One block for two that follow each other with no branch between them, if there is one.
+  std::optional<BlockId> joined(BlockId first, BlockId second);
+
+  /// Decodes an instruction of a block again, for what the table does not keep.
+  Effect effect(const Block& block, std::uint64_t offset_in_block) const;
+
+ private:
+  static constexpr std::size_t page_size = 1 << 14;
+  static constexpr std::size_t page_limit = 1 << 14;
+
+  struct Key {
+    std::uint64_t offset;
+    ImageId image;
+    std::uint16_t count;  // 0: up to the first branch.
+    Isa isa;
+    bool operator==(const Key&) const = default;
+  };
+  struct KeyHash {
+    std::size_t operator()(const Key& key) const noexcept {
+      return key.offset ^ (std::uint64_t{key.image} << 32) ^ (std::uint64_t{key.count} << 48);
+    }
+  };
+
+  BlockId add(const Key& key, const Block& block);
+
+  const Code& code_;
+  std::vector<Block*> pages_;
+  std::mutex mutex_;
+  std::pmr::monotonic_buffer_resource arena_;
+  std::pmr::unordered_map<Key, BlockId, KeyHash> ids_{&arena_};
+};
+
+}  // namespace tracedec

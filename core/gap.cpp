@@ -1,0 +1,18 @@
+#include "tracedec/gap.h"
+
+namespace tracedec {
+
+std::string_view name(GapCause cause) {
+  switch (cause) {
+    case GapCause::aux_lost: return "aux-lost";
+    case GapCause::overflow: return "overflow";
+    case GapCause::bad_packet: return "bad-packet";
+    case GapCause::missing_image: return "missing-image";
+    case GapCause::wrong_image: return "wrong-image";
+    case GapCause::code_mismatch: return "code-mismatch";
+    case GapCause::file_truncated: return "file-truncated";
+  }
+  return "unknown";
+}
+
+}  // namespace tracedec

@@ -1,0 +1,93 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <set>
+#include <string_view>
+#include <vector>
+
+#include "core/threads.h"
+#include "tracedec/flow.h"
+#include "tracedec/ledger.h"
+
+namespace tracedec {
+
+/// Who runs, and in what memory.
+struct Context {
+  Turn turn{};
+  const AddressSpace* space = nullptr;
+  std::string_view comm{};
+
+  bool operator==(const Context&) const = default;
+};
+
+/// Part of a piece with one context and no sync point inside. Its events count positions from its start.
+struct Stretch {
+  Context context{};
+  std::optional<std::uint64_t> time_ns{};
+  std::size_t first_block = 0;
+  std::size_t end_block = 0;
+  std::size_t first_event = 0;
+  std::size_t end_event = 0;
+  std::uint64_t instructions = 0;
+  std::uint64_t next_ip = no_address;
+};
+
+/// Block ids that a decoder's inner loop writes in place: unlike a vector, it has room that is not zeroed.
+class BlockBuffer {
+ public:
+  std::span<BlockId> ids() const { return {ids_.get(), size_}; }
+  std::size_t size() const { return size_; }
+  void clear() { size_ = 0; }
+
+  /// All the room after the last id, which is at least `count` ids.
+  std::span<BlockId> room(std::size_t count) {
+    if (capacity_ - size_ < count) grow(count);
+    return {ids_.get() + size_, capacity_ - size_};
+  }
+  void written_up_to(const BlockId* end) { size_ = end - ids_.get(); }
+
+  void push_back(BlockId id) {
+    room(1)[0] = id;
+    ++size_;
+  }
+
+ private:
+  void grow(std::size_t count);
+
+  std::unique_ptr<BlockId[]> ids_;  // NOLINT(modernize-avoid-c-arrays): sized at run time
+  std::size_t size_ = 0;
+  std::size_t capacity_ = 0;
+};
+
+/// What a worker made of some sync segments of one stream, knowing nothing of the trace around them.
+/// The sequencer adds what depends on that, such as the addresses on both sides of a gap.
+struct Piece {
+  BlockBuffer blocks;
+  std::vector<Event> events;
+  std::vector<Gap> gaps;
+  std::vector<Stretch> stretches;
+  std::set<ImageId> missing_images;
+  std::optional<std::uint64_t> end_time_ns;
+
+  std::uint64_t fast_bytes = 0;
+  std::uint64_t reference_bytes = 0;
+  std::uint64_t skipped_bytes = 0;
+  Verification verification;
+
+  std::span<BlockId> blocks_of(const Stretch& stretch) const {
+    return blocks.ids().subspan(stretch.first_block, stretch.end_block - stretch.first_block);
+  }
+  std::span<const Event> events_of(const Stretch& stretch) const {
+    return std::span(events).subspan(stretch.first_event, stretch.end_event - stretch.first_event);
+  }
+
+  /// Keeps the large buffers.
+  void clear();
+};
+
+/// Adds one part's outcome to the whole's.
+void add(Verification& whole, const Verification& part);
+
+}  // namespace tracedec

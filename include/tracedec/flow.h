@@ -1,0 +1,94 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string_view>
+
+#include "tracedec/gap.h"
+
+namespace tracedec {
+
+/// Small and dense, so a stage can keep what it knows of blocks in an array. Ids differ from run to run:
+/// never show them or sort by them.
+using BlockId = std::uint32_t;
+using ImageId = std::uint32_t;
+
+inline constexpr std::uint64_t no_address = ~std::uint64_t{0};
+
+enum class Isa : std::uint8_t { x86_64, x86_32, x86_16 };
+
+enum class Branch : std::uint8_t {
+  none,
+  conditional,
+  jump,
+  call,
+  ret,
+  far_call,  ///< System calls and software interrupts too.
+  far_return,
+  far_jump,
+};
+
+/// Instructions that run one after the other, from an entry point up to and including the first branch.
+/// Blocks may overlap: one that an interrupt cuts short is another block, with `Branch::none`.
+struct Block {
+  std::uint64_t offset = 0;  ///< In the image's file.
+  ImageId image = 0;
+  std::uint32_t size = 0;                 ///< In bytes.
+  std::span<const std::uint8_t> lengths;  ///< Of each instruction.
+  std::int64_t displacement = 0;          ///< From the end of the block to a direct branch's target.
+  Isa isa{};
+  Branch branch{};
+  bool direct = false;
+};
+
+/// Later releases may add kinds; pass over those you do not know.
+enum class EventKind : std::uint8_t {
+  time,       ///< What follows ran at or after `value` nanoseconds.
+  trace_on,   ///< Tracing starts, at `ip`.
+  trace_off,  ///< Tracing stops or is filtered out, before `ip`. This is no gap.
+  interrupt,  ///< Before the instruction at `ip` completed, control passed to the address in `value`.
+  transaction_begin,
+  transaction_commit,
+  transaction_abort,  ///< An `interrupt` follows.
+  ptwrite,            ///< The instruction at `ip` wrote `value`.
+  unwalked,           ///< Within a gap, the trace shows a branch from `ip` or one to `value`.
+  gap,                ///< `value` is an index into `Batch::gaps`; flow had reached `ip`.
+};
+
+/// Something that happened between two blocks. An address that the trace does not give is `no_address`.
+struct Event {
+  EventKind kind{};
+  std::uint32_t position = 0;  ///< How many of the batch's blocks came before it.
+  std::uint64_t ip = no_address;
+  std::uint64_t value = 0;
+};
+
+class AddressSpace;
+class BlockTable;
+
+/// A stretch of one thread's flow on one CPU. Valid only during the call that delivers it; blocks stay
+/// valid as long as the session.
+struct Batch {
+  std::span<const BlockId> blocks{};  ///< In the order in which they ran.
+  std::span<const Event> events{};    ///< In order.
+  std::span<const Gap> gaps{};
+  std::uint64_t next_ip = no_address;  ///< Where the last block led, unless an event follows it.
+
+  std::optional<std::uint64_t> time_ns{};  ///< At the start.
+  std::optional<std::int32_t> cpu{};
+  std::optional<std::int32_t> pid{};
+  std::optional<std::int32_t> tid{};
+  std::string_view comm{};
+
+  /// Opaque. A block has the same address in all batches with the same `space`.
+  const AddressSpace* space = nullptr;
+  const BlockTable* table = nullptr;
+
+  const Block& block(BlockId id) const;
+  std::uint64_t address(BlockId id) const;
+  /// The path of the block's image, as recorded.
+  std::string_view image_path(BlockId id) const;
+};
+
+}  // namespace tracedec

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "tracedec/gap.h"
+
+namespace tracedec {
+
+/// What became of the trace payload: decoded + padding + skipped + unselected = total.
+struct ByteCounts {
+  std::uint64_t total = 0;
+  std::uint64_t decoded = 0;
+  std::uint64_t padding = 0;
+  std::uint64_t skipped = 0;     ///< In a gap, or before the first sync point.
+  std::uint64_t unselected = 0;  ///< Passed over by a selection, or because a stage ended the run.
+};
+
+/// Code that ran and could not be read.
+struct MissingImage {
+  std::string path{};
+  std::string build_id{};
+  GapCause cause{};
+  std::vector<std::string> searched{};  ///< Each place, with the reason if a file there was refused.
+};
+
+/// The outcome of `Engine::verify`, in instructions of the fast engine.
+struct Verification {
+  std::uint64_t verified = 0;
+  std::uint64_t unverified = 0;
+  std::uint64_t difference_count = 0;
+  std::vector<std::string> differences{};
+};
+
+/// The account of one run. Lists are capped at `list_limit`; counts never are.
+struct Ledger {
+  static constexpr std::size_t list_limit = 1000;
+
+  bool complete = true;  ///< False if a stage ended the run.
+  std::uint64_t instructions = 0;
+  std::uint64_t samples = 0;
+  ByteCounts bytes{};
+  std::uint64_t fast_bytes = 0;  ///< With `reference_bytes`, adds up to `bytes.decoded`.
+  std::uint64_t reference_bytes = 0;
+  std::uint64_t aux_records = 0;
+  std::uint64_t aux_lost = 0;
+  std::map<GapCause, std::uint64_t> gap_counts{};
+  std::vector<Gap> gaps{};
+  std::vector<MissingImage> missing_images{};
+  Verification verification{};
+  std::vector<std::string> warnings{};
+};
+
+}  // namespace tracedec

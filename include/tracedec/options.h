@@ -1,0 +1,54 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+namespace tracedec {
+
+enum class Engine : std::uint8_t {
+  automatic,
+  reference,  ///< The vendor's library alone.
+  verify,     ///< Both; differences go to the ledger.
+};
+
+/// Code at a known address. A whole ELF file is mapped by its segments; anything else is a flat stretch.
+struct ImageOption {
+  std::string path{};
+  /// If not empty, the contents, and `path` is only a name. Must outlive the session.
+  std::span<const std::uint8_t> bytes{};
+  std::optional<std::uint64_t> offset{};
+  std::optional<std::uint64_t> size{};
+  std::optional<std::uint64_t> address{};  ///< Of the lowest segment or the stretch. Default: as linked.
+};
+
+/// An empty list or bound selects everything. Gaps pass through any selection.
+struct Selection {
+  std::vector<std::int32_t> pids{};
+  std::vector<std::int32_t> tids{};
+  std::vector<std::int32_t> cpus{};
+  std::optional<std::uint64_t> from_ns{};
+  std::optional<std::uint64_t> to_ns{};  ///< Inclusive.
+};
+
+struct Options {
+  std::string symfs{};  ///< The root for recorded paths.
+  std::vector<std::string> debug_dirs{};
+  std::vector<ImageOption> images{};
+
+  std::string raw_protocol{};  ///< Reads the input as a bare stream of this protocol, such as "pt".
+  std::map<std::string, std::uint64_t> registers{};  ///< Trace unit settings, overriding recorded ones.
+
+  Selection selection{};
+  Engine engine = Engine::automatic;
+  unsigned threads = 0;  ///< 0: as many as there are CPUs. The result is the same for any number.
+
+  /// Called now and then on the thread that runs the session, with bytes of trace.
+  std::function<void(std::uint64_t done, std::uint64_t total)> on_progress{};
+};
+
+}  // namespace tracedec

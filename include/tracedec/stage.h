@@ -1,0 +1,22 @@
+#pragma once
+
+#include "tracedec/flow.h"
+
+namespace tracedec {
+
+/// Receives the flow, in order, on the thread that runs the session.
+class Stage {
+ public:
+  virtual ~Stage() = default;
+
+  /// Whether the stage uses `EventKind::time`. Without it, only the start of each batch is sure to be timed.
+  virtual bool needs_time() const { return false; }
+
+  /// Returns false to end the run.
+  virtual bool consume(const Batch& batch) = 0;
+
+  /// Called once after the last batch.
+  virtual void finish() {}
+};
+
+}  // namespace tracedec

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <deque>
+#include <map>
+#include <vector>
+
+#include "core/address_space.h"
+#include "core/sideband.h"
+#include "symbolize/image_store.h"
+
+namespace tracedec {
+
+/// The address spaces of every process over time.
+///
+/// A process gets a new space only when code is replaced or it calls exec. A mapping that merely fills a hole
+/// counts from the start of its space, since nothing could run there before. So loading a library costs no
+/// decoded links, and trace needs no exact time to find its code.
+class AddressHistory {
+ public:
+  /// `given` mappings are in every space, over whatever was recorded.
+  AddressHistory(const Sideband& sideband, const std::vector<Mapping>& given, ImageStore& images);
+  AddressHistory(const AddressHistory&) = delete;
+  AddressHistory& operator=(const AddressHistory&) = delete;
+
+  const AddressSpace& at(std::int32_t pid, Moment moment) const;
+
+ private:
+  struct Era {
+    Moment from;
+    AddressSpace* space;
+    bool inherited;  // Still the parent's, and copied before it changes.
+  };
+
+  void apply(const TaskRecord& task, bool timed);
+  void apply(const MappingRecord& record);
+  AddressSpace& begin_era(std::int32_t pid, Moment from, AddressSpace space);
+  bool replaces_code(const AddressSpace& space, const Mapping& mapping) const;
+  void map(AddressSpace& space, Mapping mapping);
+
+  ImageStore& images_;
+  AddressSpace shared_;
+  std::deque<AddressSpace> spaces_;
+  std::map<std::int32_t, std::vector<Era>> processes_;
+};
+
+}  // namespace tracedec

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <map>
+#include <string>
+
+#include "core/files.h"
+#include "tracedec/flow.h"
+
+namespace tracedec {
+
+/// Instruction text in Intel syntax: Capstone's, or LLVM's where Capstone does not know the instruction.
+class Disassembler {
+ public:
+  Disassembler() = default;
+  Disassembler(const Disassembler&) = delete;
+  Disassembler& operator=(const Disassembler&) = delete;
+  ~Disassembler();
+
+  /// `bytes` is exactly one instruction.
+  std::string text(Isa isa, Bytes bytes, std::uint64_t address);
+
+ private:
+  std::map<Isa, std::size_t> handles_;
+};
+
+}  // namespace tracedec

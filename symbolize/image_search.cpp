@@ -1,0 +1,122 @@
+#include "symbolize/image_search.h"
+
+#include <algorithm>
+#include <filesystem>
+
+#include <fmt/core.h>
+
+namespace tracedec {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// Old perf stores every id as 20 bytes, padded with zeros; longer ones are cut to that.
+bool same_build_id(std::string_view recorded, std::string_view found) {
+  constexpr std::size_t longest_recorded = 40;
+  found = found.substr(0, std::max(longest_recorded, recorded.size()));
+  return !found.empty() && recorded.starts_with(found) &&
+         recorded.find_first_not_of('0', found.size()) == std::string_view::npos;
+}
+
+/// `..` in a recorded path cannot climb out of `root`.
+std::string below(const std::string& root, const fs::path& path) {
+  return fs::path(root) / ("/" / path).lexically_normal().relative_path();
+}
+
+std::string by_build_id(const std::string& root, const std::string& id) {
+  return below(root, fmt::format(".build-id/{}/{}", id.substr(0, 2), id.substr(2)));
+}
+
+fs::path without_deleted_mark(std::string_view path) {
+  constexpr std::string_view mark = " (deleted)";
+  return path.ends_with(mark) ? path.substr(0, path.size() - mark.size()) : path;
+}
+
+std::vector<std::string> places_for(const Image& image, const SearchPaths& paths) {
+  const bool is_file = !image.path.starts_with('[');
+  const bool has_id = image.build_id.size() > 2;
+  const fs::path path = without_deleted_mark(image.path);
+  std::vector<std::string> places;
+  if (is_file) places.push_back(paths.symfs.empty() ? path.string() : below(paths.symfs, path));
+  for (const std::string& folder : paths.debug_dirs) {
+    if (has_id) places.push_back(by_build_id(folder, image.build_id));
+    if (is_file) places.push_back(below(folder, path));
+    if (is_file) places.push_back(below(folder, path.filename()));
+  }
+  if (!has_id) return places;
+  for (const std::string& cache :
+       {paths.symfs.empty() ? "" : below(paths.symfs, ".debug"), paths.build_id_cache}) {
+    if (cache.empty()) continue;
+    const std::string entry = by_build_id(cache, image.build_id);
+    std::error_code ignored;
+    // Before perf 4.8 the entry was the file itself.
+    places.push_back(fs::is_regular_file(entry, ignored) ? entry : entry + (is_file ? "/elf" : "/vdso"));
+  }
+  if (is_file && !paths.recording_folder.empty())
+    places.push_back(below(paths.recording_folder, path.filename()));
+  return places;
+}
+
+/// Why a file cannot be the image's code; empty if it can.
+std::string objection(Image& image, Bytes file) {
+  const auto layout = elf::read_layout(file);
+  if (!image.build_id.empty() && !(layout && same_build_id(image.build_id, layout->build_id))) {
+    image.cause_if_absent = GapCause::wrong_image;
+    return layout && !layout->build_id.empty() ? "has build id " + layout->build_id : "has no build id";
+  }
+  return layout && layout->debug_only ? "holds debug information only" : "";
+}
+
+}  // namespace
+
+bool is_anonymous(std::string_view path) {
+  return path.empty() || path.starts_with("//anon") || path.starts_with("/dev/zero") ||
+         path.starts_with("/anon_hugepage") || path.starts_with("/memfd:") || path.starts_with("/SYSV") ||
+         path.starts_with("[anon") || path.starts_with("[stack") || path == "[heap]";
+}
+
+std::unique_ptr<MappedFile> find_image(Image& image, const SearchPaths& paths) {
+  if (is_anonymous(image.path)) return nullptr;
+  for (const std::string& place : places_for(image, paths)) {
+    auto file = MappedFile::open(place);
+    const std::string reason = file ? objection(image, (*file)->bytes()) : file.error().message;
+    if (file && reason.empty()) {
+      image.bytes = (*file)->bytes();
+      image.found_at = place;
+      return std::move(*file);
+    }
+    const std::string note = reason.empty() ? place : fmt::format("{} ({})", place, reason);
+    if (std::ranges::find(image.searched, note) == image.searched.end()) image.searched.push_back(note);
+  }
+  return nullptr;
+}
+
+std::unique_ptr<MappedFile> find_debug_file(const Image& image, const elf::Layout& layout,
+                                            const SearchPaths& paths) {
+  if (layout.build_id.size() <= 2) return nullptr;
+  std::vector<std::string> roots = paths.debug_dirs;
+  roots.push_back(below(paths.symfs.empty() ? "/" : paths.symfs, "usr/lib/debug"));
+  const fs::path link = fs::path(layout.debug_link).filename();
+  const fs::path folder = fs::path(image.found_at).parent_path();
+
+  std::vector<std::string> places;
+  for (const std::string& root : roots) {
+    places.push_back(by_build_id(root, layout.build_id) + ".debug");
+    if (link.empty()) continue;
+    places.push_back(below(root, link));
+    places.push_back(below(root, fs::path(image.path).parent_path() / link));
+  }
+  if (!link.empty()) places.insert(places.end(), {folder / link, folder / ".debug" / link});
+  if (!paths.build_id_cache.empty())
+    places.push_back(by_build_id(paths.build_id_cache, layout.build_id) + "/debug");
+
+  for (const std::string& place : places) {
+    auto file = MappedFile::open(place);
+    if (!file) continue;
+    const auto found = elf::read_layout((*file)->bytes());
+    if (found && found->build_id == layout.build_id) return std::move(*file);
+  }
+  return nullptr;
+}
+
+}  // namespace tracedec

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "core/code.h"
+#include "symbolize/elf.h"
+#include "symbolize/mapped_file.h"
+
+namespace tracedec {
+
+/// Where images are looked for.
+struct SearchPaths {
+  std::string symfs{};
+  std::vector<std::string> debug_dirs{};
+  std::string build_id_cache{};    ///< perf's, normally ~/.debug.
+  std::string recording_folder{};  ///< Trusted only with a build id to check against.
+};
+
+/// Whether a recorded path names memory with no file behind it, such as generated code.
+bool is_anonymous(std::string_view path);
+
+/// Looks for the file that `image.path` and `image.build_id` name, and fills in the rest of `image`.
+std::unique_ptr<MappedFile> find_image(Image& image, const SearchPaths& paths);
+
+/// Looks for the separate debug file of an image that was found.
+std::unique_ptr<MappedFile> find_debug_file(const Image& image, const elf::Layout& layout,
+                                            const SearchPaths& paths);
+
+}  // namespace tracedec

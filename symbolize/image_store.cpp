@@ -1,0 +1,128 @@
+#include "symbolize/image_store.h"
+
+#include <algorithm>
+
+#include <fmt/core.h>
+
+namespace tracedec {
+namespace {
+
+std::vector<elf::Segment> segments_to_map(const ImageOption& option, Bytes file) {
+  const auto layout = elf::read_layout(file);
+  if (option.offset || !layout || layout->segments.empty()) {
+    const std::uint64_t offset = option.offset.value_or(0);
+    const std::uint64_t as_linked = layout ? layout->address_of(offset).value_or(0) : 0;
+    return {{option.address.value_or(as_linked), offset, option.size.value_or(file.size()), true}};
+  }
+  std::vector<elf::Segment> segments = layout->segments;
+  const std::uint64_t lowest = std::ranges::min(segments, {}, &elf::Segment::address).address;
+  for (elf::Segment& segment : segments) segment.address += option.address.value_or(lowest) - lowest;
+  if (layout->debug_only) return {};
+  std::erase_if(segments, [](const elf::Segment& segment) { return !segment.executable; });
+  return segments;
+}
+
+}  // namespace
+
+ImageStore::ImageFile& ImageStore::add_file(const std::string& path) {
+  ImageFile& file = files_.emplace_back();
+  file.image.path = path;
+  file.first_id = static_cast<ImageId>(entries_.size());
+  entries_.push_back({&file, std::nullopt});
+  return file;
+}
+
+ImageId ImageStore::add(const MappingRecord& record) {
+  const auto [known, is_new] = by_path_and_build_id_.try_emplace({record.path, record.build_id});
+  if (is_new) {
+    ImageFile& file = add_file(record.path);
+    file.image.build_id = record.build_id;
+    // The kernel relocates and patches itself and its modules, so their files are not what ran.
+    file.needs_search = !record.kernel;
+    known->second = file.first_id;
+  }
+  return known->second;
+}
+
+Result<std::vector<Mapping>> ImageStore::add(const ImageOption& option) {
+  ImageFile& file = add_file(option.path);
+  file.needs_search = false;
+  file.image.bytes = option.bytes;
+  if (option.bytes.empty()) {
+    auto contents = MappedFile::open(option.path);
+    if (!contents) {
+      const std::string& reason = contents.error().message;
+      return Error{fmt::format("{}: cannot use as an image: {}; give --image the file that holds the code",
+                               option.path, reason.empty() ? "no such file" : reason)};
+    }
+    file.contents = std::move(*contents);
+    file.image.bytes = file.contents->bytes();
+    file.image.found_at = option.path;
+  }
+
+  const std::uint64_t file_size = file.image.bytes.size();
+  std::vector<Mapping> mappings;
+  for (const elf::Segment& segment : segments_to_map(option, file.image.bytes)) {
+    if (segment.offset >= file_size) continue;
+    const std::uint64_t size =
+        std::min({segment.size, file_size - segment.offset, no_address - segment.address});
+    if (size > 0)
+      mappings.push_back({segment.address, segment.address + size, segment.offset, file.first_id});
+  }
+  if (mappings.empty()) {
+    return Error{
+        fmt::format("{}: no code in the part that --image names (the file has {} bytes); check OFFSET and "
+                    "SIZE, and that this is the program and not its debug file",
+                    option.path, file_size)};
+  }
+  return mappings;
+}
+
+ImageId ImageStore::twin(ImageId id) {
+  if (!entries_[id].twin) {
+    entries_[id].twin = static_cast<ImageId>(entries_.size());
+    entries_.push_back({entries_[id].file, std::nullopt});
+  }
+  return *entries_[id].twin;
+}
+
+bool ImageStore::is_anonymous(ImageId id) const {
+  return tracedec::is_anonymous(entries_[id].file->image.path);
+}
+
+std::vector<ImageId> ImageStore::distinct() const {
+  std::vector<ImageId> ids;
+  ids.reserve(files_.size());
+  for (const ImageFile& file : files_) ids.push_back(file.first_id);
+  return ids;
+}
+
+const Image& ImageStore::image(ImageId id) const {
+  ImageFile& file = *entries_[id].file;
+  if (file.needs_search)
+    std::call_once(file.searched, [&] { file.contents = find_image(file.image, paths_); });
+  return file.image;
+}
+
+void ImageStore::read_symbols(ImageFile& file) const {
+  file.layout = elf::read_layout(file.image.bytes).value_or(elf::Layout{});
+  std::vector<elf::Symbol> symbols = elf::read_symbols(file.image.bytes);
+  file.debug_contents = find_debug_file(file.image, file.layout, paths_);
+  if (file.debug_contents) {
+    const std::vector<elf::Symbol> more = elf::read_symbols(file.debug_contents->bytes());
+    symbols.insert(symbols.end(), more.begin(), more.end());
+  }
+  file.symbols.emplace(std::move(symbols));
+}
+
+std::optional<Symbol> ImageStore::symbol_at(ImageId id, std::uint64_t file_offset) {
+  if (image(id).bytes.empty()) return std::nullopt;
+  ImageFile& file = *entries_[id].file;
+  if (!file.symbols) read_symbols(file);
+  const auto address = file.layout.address_of(file_offset);
+  const elf::Symbol* symbol = address ? file.symbols->covering(*address) : nullptr;
+  if (symbol == nullptr) return std::nullopt;
+  return Symbol{elf::demangle(symbol->name), *address - symbol->address};
+}
+
+}  // namespace tracedec

@@ -1,0 +1,67 @@
+#pragma once
+
+#include <deque>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/code.h"
+#include "core/symbols.h"
+#include "symbolize/image_search.h"
+#include "symbolize/symbol_table.h"
+#include "tracedec/options.h"
+
+namespace tracedec {
+
+/// The images of a recording, each opened when first needed. All are added before any is read.
+class ImageStore {
+ public:
+  explicit ImageStore(SearchPaths paths) : paths_(std::move(paths)) {}
+
+  /// The image for a recorded mapping; the same for every mapping of that file.
+  ImageId add(const MappingRecord& record);
+
+  /// Opens an image that the user gave and says where it lies.
+  Result<std::vector<Mapping>> add(const ImageOption& option);
+
+  /// The next of the ids that stand for the same file, for mapping it once more at another address.
+  ImageId twin(ImageId id);
+
+  bool is_anonymous(ImageId id) const;
+  bool same_file(ImageId a, ImageId b) const { return entries_[a].file == entries_[b].file; }
+
+  /// One id for each file.
+  std::vector<ImageId> distinct() const;
+
+  const Image& image(ImageId id) const;
+  std::optional<Symbol> symbol_at(ImageId id, std::uint64_t file_offset);
+
+ private:
+  struct ImageFile {
+    Image image;
+    ImageId first_id = 0;
+    bool needs_search = true;
+    std::once_flag searched;
+    std::unique_ptr<MappedFile> contents;
+    std::unique_ptr<MappedFile> debug_contents;
+    elf::Layout layout;
+    std::optional<SymbolTable> symbols;
+  };
+  struct Entry {
+    ImageFile* file;
+    std::optional<ImageId> twin;
+  };
+
+  ImageFile& add_file(const std::string& path);
+  void read_symbols(ImageFile& file) const;
+
+  SearchPaths paths_;
+  std::deque<ImageFile> files_;
+  std::vector<Entry> entries_;
+  std::map<std::pair<std::string, std::string>, ImageId> by_path_and_build_id_;
+};
+
+}  // namespace tracedec

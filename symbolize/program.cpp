@@ -1,0 +1,24 @@
+#include "symbolize/program.h"
+
+#include "symbolize/x86.h"
+
+namespace tracedec {
+
+Result<std::unique_ptr<Program>> Program::load(const Sideband& sideband,
+                                               const std::vector<ImageOption>& images, SearchPaths paths) {
+  auto program = std::make_unique<Program>(std::move(paths));
+  std::vector<Mapping> given;
+  for (const ImageOption& image : images) {
+    const auto mappings = program->images_.add(image);
+    if (!mappings) return mappings.error();
+    given.insert(given.end(), mappings->begin(), mappings->end());
+  }
+  program->history_.emplace(sideband, given, program->images_);
+  return program;
+}
+
+std::optional<Instruction> Program::instruction(Isa isa, Bytes bytes) const {
+  return x86::decode(isa, bytes);
+}
+
+}  // namespace tracedec
