@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <functional>
 #include <limits>
 #include <utility>
 
@@ -57,13 +58,13 @@ class RunCutter {
     }
 
     const std::uint64_t zeros_begin = present_end - trailing_zeros(copy, present_end - earliest);
+    const auto first = std::ranges::lower_bound(buffer_.fills, zeros_begin, {}, &AuxFill::end);
     const auto beyond = std::ranges::upper_bound(buffer_.fills, padded_end, {}, &AuxFill::end);
-    if (beyond != buffer_.fills.begin() && std::prev(beyond)->end >= zeros_begin) {
-      return std::min(std::prev(beyond)->end, present_end);
-    }
-    // Before a loss, zeros that may be padding go: they could complete the packet that the loss cut.
-    const bool loss_follows = !last || rules_.file_truncated || beyond != buffer_.fills.end();
-    return loss_follows ? zeros_begin : present_end;
+    // Before a loss, all zeros that may be padding go: they could complete the packet that the loss cut.
+    const bool loss_follows = !last || rules_.file_truncated || beyond != buffer_.fills.end() ||
+                              std::any_of(first, beyond, std::mem_fn(&AuxFill::flagged));
+    if (first == beyond) return loss_follows ? zeros_begin : present_end;
+    return std::min(loss_follows ? first->end : std::prev(beyond)->end, present_end);
   }
 
   std::size_t trailing_zeros(const AuxCopy& copy, std::size_t at_most) const {
