@@ -20,3 +20,4 @@ function(tracedec_test folder)
   add_test(NAME ${folder} COMMAND test_${folder})
 endfunction()
 
+tracedec_test(formats tracedec_formats PkgConfig::libzstd nlohmann_json::nlohmann_json)
