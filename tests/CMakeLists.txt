@@ -21,3 +21,4 @@ function(tracedec_test folder)
 endfunction()
 
 tracedec_test(formats tracedec_formats PkgConfig::libzstd nlohmann_json::nlohmann_json)
+tracedec_test(testdata tracedec_generator nlohmann_json::nlohmann_json libipt_count_path ${LIBIPT})

@@ -31,6 +31,7 @@ class PtEncoder {
   void execute(const Step& step);
   /// Enters the kernel before the instruction that the last step leads to. Does nothing in the kernel.
   void interrupt();
+  bool in_user_mode() const { return in_user_mode_; }
   /// Sets the width of the code that the next far branch, or return from the kernel, leads to.
   void set_mode(int bits) { next_mode_ = bits; }
 

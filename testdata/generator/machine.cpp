@@ -1,0 +1,258 @@
+#include "generator/machine.h"
+
+#include <algorithm>
+#include <stdexcept>
+
+#include "generator/pt_perf_file.h"
+
+namespace tracedec::generator {
+
+namespace fs = std::filesystem;
+
+namespace {
+
+constexpr std::uint32_t shell_pid = 1000;
+constexpr std::uint32_t first_pid = 1001;
+constexpr std::size_t max_comm_size = 15;
+constexpr std::uint64_t never = UINT64_MAX;
+
+/// Longer than an MTC period, so that the trace tells before a record from after it.
+constexpr std::uint64_t kernel_cycles = 1000;
+constexpr std::uint64_t cache_miss_cycles = 40;
+constexpr std::uint64_t instructions_lost_in_overflow = 500;
+constexpr std::uint64_t instructions_lost_with_buffer = 5000;
+
+PerfSetup perf_setup(const Plan& plan) {
+  PerfSetup setup{.cpus = plan.cpus,
+                  .tids = {},
+                  .timestamps = plan.timestamps,
+                  .cpu_wide_switches = plan.cpu_wide_switches,
+                  .pipe = plan.pipe};
+  if (setup.per_cpu()) {
+    setup.tids.push_back(shell_pid);
+  } else {
+    for (std::uint32_t i = 0; i < plan.programs.size(); ++i) setup.tids.push_back(first_pid + i);
+  }
+  return setup;
+}
+
+}  // namespace
+
+Machine::Thread::Thread(const Command& command, std::uint32_t tid, std::uint64_t seed)
+    : program(fs::canonical(command.at(0))),
+      guest(command, seed),
+      log(tid, program.filename().string().substr(0, max_comm_size)) {}
+
+Machine::Machine(const Plan& plan)
+    : plan_(plan),
+      random_(plan.seed),
+      file_(pt_perf_file(plan.pt, perf_setup(plan))),
+      buffers_(per_cpu() ? plan.cpus : plan.programs.size(), TraceBuffer(file_, plan.pt)) {
+  const Origin shell{.pid = shell_pid, .time = clock::perf_time(clock::first_tick)};
+  if (per_cpu()) file_.comm(shell, "sh");
+
+  for (std::uint32_t i = 0; i < plan.programs.size(); ++i) {
+    Thread& thread = threads_.emplace_back(plan.programs[i], first_pid + i, random_());
+    thread.buffer = i;
+    thread.interrupt_at = after_period(thread, plan.interrupt_period);
+    thread.overflow_at = after_period(thread, plan.overflow_period);
+    thread.aux_loss_at = after_period(thread, plan.aux_loss_period);
+    if (plan.address_lists) thread.log.list_addresses_in(plan.output);
+    if (per_cpu()) file_.fork(shell, thread.tid(), thread.tid());
+  }
+}
+
+Truth Machine::run() {
+  while (Thread* thread = next_to_run()) {
+    switch_in(*thread);
+    run_slice(*thread);
+    switch_out(*thread);
+    if (per_cpu()) finish_round_if_in_order();
+  }
+  file_.finished_round();
+
+  Truth truth;
+  for (const Thread& thread : threads_) truth.threads.push_back(thread.log.truth());
+  for (const TraceBuffer& buffer : buffers_) {
+    truth.trace_bytes += buffer.drained_bytes();
+    truth.aux_records += buffer.aux_records();
+  }
+  return truth;
+}
+
+Machine::Thread* Machine::next_to_run() {
+  Thread* earliest = nullptr;
+  for (Thread& thread : threads_) {
+    if (thread.upcoming && (earliest == nullptr || thread.ready_at < earliest->ready_at)) earliest = &thread;
+  }
+  return earliest;
+}
+
+void Machine::switch_in(Thread& thread) {
+  if (per_cpu()) thread.buffer = static_cast<std::uint32_t>(random_() % plan_.cpus);
+  PtEncoder& unit = encoder(thread);
+  const std::uint64_t start = std::max(unit.now(), thread.ready_at) + kernel_cycles;
+  Origin at = origin(thread);
+  at.time = clock::perf_time(start);
+
+  if (per_cpu()) {
+    const Origin idle{.pid = 0, .time = at.time - 1, .cpu = at.cpu};
+    if (plan_.cpu_wide_switches) file_.switch_out(idle, at.pid, at.tid);
+    file_.switch_in(at);
+  }
+  if (thread.buffers_used.empty()) file_.exec(at, thread.log.truth().comm);
+  if (thread.buffers_used.insert(thread.buffer).second) file_.itrace_start(at);
+
+  // Whether tracing comes back with a sync point depends on the CPU and the kernel. Cover both.
+  if (random_() % 2 == 0) unit.sync();
+  unit.restart_at(start + kernel_cycles);
+  unit.set_mode(thread.guest.bits());
+}
+
+void Machine::run_slice(Thread& thread) {
+  const std::uint64_t switch_at = per_cpu() ? after_period(thread, plan_.switch_period) : never;
+  TraceBuffer& buffer = buffers_[thread.buffer];
+
+  while (thread.upcoming) {
+    if (thread.recorded_mappings < thread.guest.code().size()) record_mappings(thread);
+
+    // A loss ends on the CPU where it began, so the switch waits for it.
+    const std::uint64_t stop_at = std::min(thread.interrupt_at, thread.log.in_loss() ? never : switch_at);
+    const std::uint64_t allowed = std::max(stop_at, thread.executed()) - thread.executed();
+    if (allowed < thread.upcoming->addresses.size()) {
+      if (allowed > 0) execute(thread, thread.upcoming->split_off(allowed));
+      interrupt(thread);
+      if (stop_at == switch_at && !thread.log.in_loss()) return;
+      thread.interrupt_at = after_period(thread, plan_.interrupt_period);
+      continue;
+    }
+
+    const Branch branch = thread.upcoming->step.branch;
+    execute(thread, *thread.upcoming);
+    thread.upcoming = thread.guest.next();
+    lose_or_recover(thread, branch);
+    if (buffer.unread() < plan_.chunk_size) continue;
+    if (plan_.split_packets) {
+      buffer.drain_unaligned(origin(thread));
+    } else {
+      buffer.drain(origin(thread));
+    }
+  }
+}
+
+void Machine::switch_out(Thread& thread) {
+  if (thread.log.in_loss()) recover(thread);
+  const Origin at = origin(thread);
+  thread.ready_at = encoder(thread).now();
+  buffers_[thread.buffer].announce(at);
+
+  if (!thread.upcoming) {
+    // Reading a pipe, perf decodes a thread when it exits, from the trace that has come by then.
+    buffers_[thread.buffer].drain(at);
+    for (std::uint32_t cpu = 0; cpu < plan_.cpus; ++cpu) buffers_[cpu].drain(idle_origin(cpu));
+    file_.exit(at);
+    thread.log.exited(thread.guest.exit_status());
+  }
+  if (per_cpu() && (thread.upcoming || plan_.cpu_wide_switches)) {
+    file_.switch_out(at);
+    if (plan_.cpu_wide_switches)
+      file_.switch_in({.pid = 0, .time = at.time + 1, .cpu = at.cpu}, at.pid, at.tid);
+  }
+}
+
+/// A round promises that no later record is older than those of the round before.
+void Machine::finish_round_if_in_order() {
+  const Thread* next = next_to_run();
+  const auto half_full = [&](const TraceBuffer& buffer) { return buffer.unread() >= plan_.chunk_size / 2; };
+  if (next == nullptr || next->ready_at < last_round_end_ || std::ranges::none_of(buffers_, half_full))
+    return;
+  for (std::uint32_t cpu = 0; cpu < plan_.cpus; ++cpu) {
+    buffers_[cpu].drain(idle_origin(cpu));
+    last_round_end_ = std::max(last_round_end_, buffers_[cpu].encoder().now());
+  }
+  file_.finished_round();
+}
+
+void Machine::execute(Thread& thread, const Stretch& stretch) {
+  const std::uint64_t cycles =
+      1 + stretch.addresses.size() / 3 + (random_() % 64 == 0 ? cache_miss_cycles : 0);
+  PtEncoder& unit = encoder(thread);
+  unit.execute(stretch.step);
+  unit.elapse(cycles + (stretch.step.branch == Branch::system_call ? kernel_cycles : 0));
+  thread.log.ran(stretch, cycles);
+}
+
+void Machine::interrupt(Thread& thread) {
+  if (encoder(thread).in_user_mode()) thread.log.interrupted();
+  encoder(thread).interrupt();
+  encoder(thread).elapse(kernel_cycles);
+}
+
+/// Code shows itself only when it is about to run, so that is when the kernel steps in to map it.
+void Machine::record_mappings(Thread& thread) {
+  interrupt(thread);
+  for (; thread.recorded_mappings < thread.guest.code().size(); ++thread.recorded_mappings) {
+    const LoadedCode& code = thread.guest.code()[thread.recorded_mappings];
+    const fs::path path = recorded_path(thread, code.file);
+    if (images_.try_emplace(path, code.file).first->second != code.file) {
+      throw std::runtime_error("two images would both be recorded as " + path.string());
+    }
+    file_.mmap2(origin(thread), {path, code.address, code.pages.size, code.pages.offset});
+    if (!code.build_id.empty()) file_.build_id(path, code.build_id);
+  }
+  PtEncoder& unit = encoder(thread);
+  unit.elapse(kernel_cycles);
+  // Nothing else would tell a decoder that the mapping has happened by now.
+  if (!plan_.pt.mtc) unit.restart_at(unit.now());
+}
+
+void Machine::lose_or_recover(Thread& thread, Branch last_branch) {
+  if (thread.log.in_loss()) {
+    if (thread.executed() >= thread.recover_at && thread.log.loss_is_real()) recover(thread);
+    return;
+  }
+  // A loss begins right after a branch that is in the trace, so all before it can be decoded.
+  if (is_static(last_branch) || last_branch == Branch::system_call) return;
+  if (thread.executed() >= thread.overflow_at) {
+    encoder(thread).overflow();
+    thread.log.begin_loss(LossKind::overflow);
+    thread.recover_at = after_period(thread, instructions_lost_in_overflow);
+  } else if (thread.executed() >= thread.aux_loss_at) {
+    encoder(thread).buffer_full();
+    buffers_[thread.buffer].announce(origin(thread), true);
+    buffers_[thread.buffer].drain(origin(thread));
+    thread.log.begin_loss(LossKind::aux_lost);
+    thread.recover_at = after_period(thread, instructions_lost_with_buffer);
+  }
+}
+
+void Machine::recover(Thread& thread) {
+  encoder(thread).recover();
+  thread.log.end_loss();
+  if (thread.log.truth().losses.back().kind == LossKind::overflow) {
+    thread.overflow_at = after_period(thread, plan_.overflow_period);
+  } else {
+    thread.aux_loss_at = after_period(thread, plan_.aux_loss_period);
+  }
+}
+
+std::uint64_t Machine::after_period(const Thread& thread, std::uint64_t period) {
+  return period == 0 ? never : thread.executed() + 1 + period / 2 + random_() % period;
+}
+
+fs::path Machine::recorded_path(const Thread& thread, const fs::path& file) const {
+  if (plan_.flat) return "/" / file.filename();
+  return file == thread.program ? "/opt/workloads" / file.filename() : file;
+}
+
+Origin Machine::origin(const Thread& thread) {
+  return {.pid = thread.tid(),
+          .time = clock::perf_time(encoder(thread).now()),
+          .cpu = per_cpu() ? thread.buffer : 0};
+}
+
+Origin Machine::idle_origin(std::uint32_t cpu) {
+  return {.pid = 0, .time = clock::perf_time(buffers_[cpu].encoder().now()), .cpu = cpu};
+}
+
+}  // namespace tracedec::generator

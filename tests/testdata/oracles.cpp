@@ -1,0 +1,53 @@
+#include "oracles.h"
+
+#include <cstdlib>
+#include <sstream>
+#include <stdexcept>
+
+#include <fmt/core.h>
+
+#include "support/files.h"
+
+namespace tracedec::test {
+
+namespace {
+
+std::string output_of(const std::string& command) {
+  const ScratchFolder scratch;
+  const std::string line = fmt::format("{0} >'{1}/out' 2>'{1}/errors'", command, scratch.path().string());
+  if (std::system(line.c_str()) != 0)
+    throw std::runtime_error(command + ": " + read_file(scratch / "errors"));
+  return read_file(scratch / "out");
+}
+
+}  // namespace
+
+std::string perf_script(const RecordingFiles& recording, const std::string& options) {
+  // perf 6.1 loses its place in a pipe-mode recording unless it really comes through a pipe.
+  const std::string input = recording.folder / "perf.data";
+  const std::string start = recording.pipe ? fmt::format("cat '{}' | perf script -i -", input)
+                                           : fmt::format("perf script -i '{}'", input);
+  return output_of(fmt::format("{} --symfs '{}' {}", start, recording.symfs.string(), options));
+}
+
+std::map<std::uint32_t, Addresses> perf_instructions(const RecordingFiles& recording) {
+  std::istringstream lines(perf_script(recording, "--itrace=i1i -F tid,ip"));
+  std::map<std::uint32_t, Addresses> threads;
+  std::uint32_t tid = 0;
+  std::uint64_t ip = 0;
+  while (lines >> std::dec >> tid >> std::hex >> ip) threads[tid].push_back(ip);
+  return threads;
+}
+
+std::uint64_t libipt_instruction_count(const RecordingFiles& recording) {
+  return std::stoull(output_of(fmt::format("'{}' '{}/perf.data' '{}'", LIBIPT_COUNT,
+                                           recording.folder.string(), recording.symfs.string())));
+}
+
+std::size_t occurrences(const std::string& text, const std::string& part) {
+  std::size_t count = 0;
+  for (auto at = text.find(part); at != std::string::npos; at = text.find(part, at + 1)) ++count;
+  return count;
+}
+
+}  // namespace tracedec::test
