@@ -14,6 +14,7 @@ endfunction()
 # that holds only a link to itself, so including a room that is not linked fails to compile.
 function(tracedec_room room)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+  list(FILTER sources EXCLUDE REGEX "/main.cpp$")
   set(door ${PROJECT_BINARY_DIR}/rooms/${room})
   file(MAKE_DIRECTORY ${door})
   file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR} ${door}/${room} SYMBOLIC)

@@ -13,6 +13,16 @@
 
 namespace tracedec {
 
+/// A call to the next instruction only reads the program counter, and no return matches it.
+inline bool expects_return(const Block& block) {
+  return block.branch == Branch::call && !(block.direct && block.displacement == 0);
+}
+
+/// The address of the last instruction of a block that starts at `address`.
+inline std::uint64_t last_address(const Block& block, std::uint64_t address) {
+  return address + block.size - block.lengths.back();
+}
+
 /// Every block seen so far, shared by all workers and stages. It only grows, and blocks never move, so
 /// reading one takes no lock.
 class BlockTable {

@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "core/block_table.h"
 #include "core/threads.h"
 #include "tracedec/flow.h"
 #include "tracedec/ledger.h"
@@ -22,6 +23,18 @@ struct Context {
   bool operator==(const Context&) const = default;
 };
 
+/// What some blocks add up to.
+struct Tally {
+  std::uint64_t instructions = 0;
+  std::uint64_t calls = 0;
+
+  void add(const Tally& other) {
+    instructions += other.instructions;
+    calls += other.calls;
+  }
+  void add(const Block& block) { add(Tally{block.lengths.size(), expects_return(block) ? 1U : 0U}); }
+};
+
 /// Part of a piece with one context and no sync point inside. Its events count positions from its start.
 struct Stretch {
   Context context{};
@@ -30,7 +43,7 @@ struct Stretch {
   std::size_t end_block = 0;
   std::size_t first_event = 0;
   std::size_t end_event = 0;
-  std::uint64_t instructions = 0;
+  Tally tally{};
   std::uint64_t next_ip = no_address;
 };
 

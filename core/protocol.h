@@ -55,6 +55,7 @@ struct PacketView {
   Bytes bytes{};  ///< The first of them.
   std::string_view kind{};
   std::vector<Field> fields{};
+  bool synced = true;  ///< False for the bytes before the first sync point.
 };
 
 /// Returns false to stop.

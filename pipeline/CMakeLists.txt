@@ -1,0 +1,2 @@
+tracedec_room(pipeline)
+target_link_libraries(tracedec_pipeline PRIVATE tracedec_core tracedec_formats tracedec_symbolize tracedec_decoders)

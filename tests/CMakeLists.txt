@@ -1,5 +1,4 @@
 find_package(doctest REQUIRED)
-find_package(nlohmann_json REQUIRED)
 
 file(GLOB support_sources CONFIGURE_DEPENDS support/*.cpp)
 add_library(test_support OBJECT ${support_sources})

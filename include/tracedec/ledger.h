@@ -41,7 +41,8 @@ struct Ledger {
 
   bool complete = true;  ///< False if a stage ended the run.
   std::uint64_t instructions = 0;
-  std::uint64_t samples = 0;
+  std::uint64_t calls = 0;    ///< Of the instructions, the near calls.
+  std::uint64_t samples = 0;  ///< Recorded beside the trace.
   ByteCounts bytes{};
   std::uint64_t fast_bytes = 0;  ///< With `reference_bytes`, adds up to `bytes.decoded`.
   std::uint64_t reference_bytes = 0;

@@ -1,0 +1,60 @@
+#include "cli/command.h"
+
+#include <cstdio>
+#include <cstdlib>
+#include <filesystem>
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+namespace tracedec::cli {
+namespace {
+
+bool wants_color(const Request& request, const Destination& output) {
+  if (request.color != "auto") return request.color == "always";
+  const char* refusal = std::getenv("NO_COLOR");
+  const char* terminal = std::getenv("TERM");
+  return output.is_terminal() && (refusal == nullptr || *refusal == '\0') &&
+         (terminal == nullptr || std::string_view(terminal) != "dumb");
+}
+
+}  // namespace
+
+void say(std::string_view message) {
+  std::fputs(fmt::format("tracedec: {}\n", writers::printable(message)).c_str(), stderr);
+}
+
+Exit fail(const Error& error) {
+  say(error.message);
+  return Exit::failed;
+}
+
+Result<std::unique_ptr<Destination>> open_output(const Request& request, const std::string& path) {
+  std::error_code ignored;
+  if (path != "-" && std::filesystem::equivalent(path, request.input, ignored)) {
+    return Error{fmt::format("{}: this is the recording; name another file for the output", path)};
+  }
+  return Destination::open(path, !request.no_pager);
+}
+
+Result<Work> Work::open(const Request& request, Options options) {
+  if (request.input == "-" && isatty(STDIN_FILENO) != 0) {
+    return Error{"standard input is a terminal; pipe a recording in, or name its file"};
+  }
+  auto session = Session::open(request.input, std::move(options));
+  if (!session) return session.error();
+  auto output = open_output(request, request.output);
+  if (!output) return output.error();
+  const writers::Style style{request.format != "text", wants_color(request, **output), request.fields};
+  return Work{std::move(*session), std::move(*output), style};
+}
+
+std::optional<Error> check_for_events(const Request& request, Session& session) {
+  if (writers::has_events(session)) return std::nullopt;
+  return Error{
+      fmt::format("{}: holds no samples and no trace that can be decoded; tracedec info shows what it has. "
+                  "To trace a program: perf record -e intel_pt//u PROGRAM",
+                  request.input == "-" ? "standard input" : request.input)};
+}
+
+}  // namespace tracedec::cli

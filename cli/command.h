@@ -1,0 +1,37 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+
+#include "cli/destination.h"
+#include "cli/request.h"
+#include "pipeline/writers.h"
+
+/// What the commands have in common.
+namespace tracedec::cli {
+
+/// Prints a line on standard error.
+void say(std::string_view message);
+
+Exit fail(const Error& error);
+
+/// Opens a file for output, but never the input.
+Result<std::unique_ptr<Destination>> open_output(const Request& request, const std::string& path);
+
+/// A command's input and output, both open.
+struct Work {
+  static Result<Work> open(const Request& request, Options options);
+
+  writers::Sink sink() const {
+    return [output = output.get()](std::string_view text) { return output->write(text); };
+  }
+
+  Session session;
+  std::unique_ptr<Destination> output;
+  writers::Style style;
+};
+
+/// An error if the recording holds nothing at all.
+std::optional<Error> check_for_events(const Request& request, Session& session);
+
+}  // namespace tracedec::cli

@@ -1,0 +1,52 @@
+#include <unistd.h>
+
+#include "cli/command.h"
+#include "cli/progress.h"
+
+namespace tracedec::cli {
+namespace {
+
+Exit verdict(const Request& request, const Ledger& ledger) {
+  if (ledger.verification.difference_count > 0) return Exit::engines_differ;
+  return request.strict && !ledger.gap_counts.empty() ? Exit::gaps : Exit::done;
+}
+
+}  // namespace
+
+Exit decode(const Request& request) {
+  ProgressBar progress;
+  bool shows_progress = !request.quiet && isatty(STDERR_FILENO) != 0;
+  Options options = request.options;
+  options.on_progress = [&](std::uint64_t done, std::uint64_t total) {
+    if (shows_progress) progress.update(done, total);
+  };
+  auto work = Work::open(request, std::move(options));
+  if (!work) return fail(work.error());
+  // Opened now, so that a wrong path does not cost a whole run.
+  auto summary = open_output(request, request.summary.empty() ? "/dev/null" : request.summary);
+  if (!summary) return fail(summary.error());
+
+  const auto listing =
+      writers::make_listing(work->session, request.view, work->style, [&](std::string_view text) {
+        // The bar gives way to a listing on the same screen.
+        if (work->output->is_terminal()) {
+          shows_progress = false;
+          progress.erase();
+        }
+        return work->output->write(text);
+      });
+  if (listing) work->session.add_stage(*listing);
+  const Ledger ledger = work->session.run();
+  progress.erase();
+
+  std::optional<Error> error = work->output->close();
+  if (!request.summary.empty()) (*summary)->write(writers::summary_json(ledger));
+  if (const auto failure = (*summary)->close(); !error) error = failure;
+  if (!error && !request.quiet && !work->output->reader_left()) {
+    for (const std::string& line : writers::summary_lines(ledger)) say(line);
+  }
+  if (!error) error = check_for_events(request, work->session);
+  return error ? fail(*error) : verdict(request, ledger);
+}
+
+}  // namespace tracedec::cli

@@ -1,0 +1,21 @@
+#include <csignal>
+#include <cstdio>
+#include <exception>
+
+#include "cli/arguments.h"
+
+int main(int argc, char** argv) {
+  using tracedec::cli::Exit;
+  using tracedec::cli::Request;
+  // A reader that has left, or a file that has reached its size limit, is then seen as a failed write.
+  std::signal(SIGPIPE, SIG_IGN);
+  std::signal(SIGXFSZ, SIG_IGN);
+  try {
+    const auto parsed = tracedec::cli::parse_arguments(argc, argv);
+    const Request* request = std::get_if<Request>(&parsed);
+    return static_cast<int>(request != nullptr ? request->command(*request) : std::get<Exit>(parsed));
+  } catch (const std::exception& failure) {
+    std::fprintf(stderr, "tracedec: cannot go on: %s\n", failure.what());
+    return static_cast<int>(Exit::failed);
+  }
+}

@@ -1,0 +1,14 @@
+#include "cli/command.h"
+
+namespace tracedec::cli {
+
+Exit packets(const Request& request) {
+  auto work = Work::open(request, request.options);
+  if (!work) return fail(work.error());
+  writers::write_packets(work->session, work->style, work->sink());
+  auto error = work->output->close();
+  if (!error) error = check_for_events(request, work->session);
+  return error ? fail(*error) : Exit::done;
+}
+
+}  // namespace tracedec::cli

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "tracedec/options.h"
+
+namespace tracedec::cli {
+
+enum class Exit : std::uint8_t { done = 0, failed = 1, usage = 2, gaps = 3, engines_differ = 4 };
+
+/// What the user asked for.
+struct Request {
+  Exit (*command)(const Request&) = nullptr;
+  std::string input = "perf.data";
+  Options options{};
+
+  std::string view = "ranges";
+  std::string format = "text";
+  std::vector<std::string> fields{};
+  std::string output = "-";
+  std::string color = "auto";
+  bool no_pager = false;
+
+  std::string summary{};
+  bool quiet = false;
+  bool strict = false;
+};
+
+Exit decode(const Request& request);
+Exit info(const Request& request);
+Exit packets(const Request& request);
+
+}  // namespace tracedec::cli

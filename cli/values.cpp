@@ -1,0 +1,92 @@
+#include "cli/values.h"
+
+#include <charconv>
+#include <limits>
+
+namespace tracedec::cli {
+namespace {
+
+std::optional<std::uint64_t> parse_digits(std::string_view text, int base) {
+  std::uint64_t value = 0;
+  const char* end = text.data() + text.size();
+  const auto [stop, error] = std::from_chars(text.data(), end, value, base);
+  return error == std::errc() && stop == end ? std::optional(value) : std::nullopt;
+}
+
+/// Removes a last part such as ":0x1000" from the text.
+std::optional<std::uint64_t> take_suffix(std::string_view& text, char separator, bool bare_hex = false) {
+  const std::size_t at = text.rfind(separator);
+  if (at == std::string_view::npos) return std::nullopt;
+  auto value = parse_number(text.substr(at + 1));
+  if (!value && bare_hex) value = parse_digits(text.substr(at + 1), 16);
+  if (value) text = text.substr(0, at);
+  return value;
+}
+
+std::optional<std::uint64_t> parse_seconds(std::string_view text) {
+  constexpr std::uint64_t second = 1'000'000'000;
+  const std::size_t point = text.find('.');
+  std::string decimals(point == std::string_view::npos ? "" : text.substr(point + 1));
+  if (decimals.size() > 9) return std::nullopt;
+  decimals.resize(9, '0');
+  const auto whole = parse_digits(text.substr(0, point), 10);
+  const auto fraction = parse_digits(decimals, 10);
+  if (!whole || !fraction || *whole >= std::numeric_limits<std::uint64_t>::max() / second)
+    return std::nullopt;
+  return *whole * second + *fraction;
+}
+
+}  // namespace
+
+std::optional<std::uint64_t> parse_number(std::string_view text) {
+  const bool hex = text.starts_with("0x") || text.starts_with("0X");
+  return hex ? parse_digits(text.substr(2), 16) : parse_digits(text, 10);
+}
+
+ImageOption parse_image(std::string_view text) {
+  ImageOption image;
+  // Listings show addresses without 0x, and those get pasted here.
+  image.address = take_suffix(text, '@', true);
+  const auto last = take_suffix(text, ':');
+  const auto before_last = last ? take_suffix(text, ':') : std::nullopt;
+  image.offset = before_last ? before_last : last;
+  if (before_last) image.size = last;
+  image.path = text;
+  return image;
+}
+
+bool parse_ids(std::string_view text, std::vector<std::int32_t>& ids) {
+  constexpr std::uint64_t longest_range = 1 << 16;
+  for (;;) {
+    const std::size_t comma = text.find(',');
+    const std::string_view item = text.substr(0, comma);
+    const std::size_t dash = item.find('-');
+    const auto first = parse_digits(item.substr(0, dash), 10);
+    const auto last = dash == std::string_view::npos ? first : parse_digits(item.substr(dash + 1), 10);
+    if (!first || !last || *last > std::numeric_limits<std::int32_t>::max() || *first > *last ||
+        *last - *first > longest_range) {
+      return false;
+    }
+    for (std::uint64_t id = *first; id <= *last; ++id) ids.push_back(static_cast<std::int32_t>(id));
+    if (comma == std::string_view::npos) return true;
+    text.remove_prefix(comma + 1);
+  }
+}
+
+bool parse_time_range(std::string_view text, Selection& selection) {
+  const std::size_t comma = text.find(',');
+  const std::string_view from = text.substr(0, comma);
+  const std::string_view to = comma == std::string_view::npos ? "" : text.substr(comma + 1);
+  selection.from_ns = parse_seconds(from);
+  selection.to_ns = parse_seconds(to);
+  return (selection.from_ns || from.empty()) && (selection.to_ns || to.empty()) &&
+         (!selection.to_ns || selection.from_ns <= selection.to_ns);
+}
+
+bool parse_register(std::string_view text, Options& options) {
+  const auto value = take_suffix(text, '=');
+  if (value) options.registers[std::string(text)] = *value;
+  return value && !text.empty();
+}
+
+}  // namespace tracedec::cli

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "tracedec/options.h"
+
+/// The syntax of option values. Each function gives nothing, or false, for text that does not fit it.
+namespace tracedec::cli {
+
+/// Decimal, or hex after 0x.
+std::optional<std::uint64_t> parse_number(std::string_view text);
+
+/// FILE[:OFFSET[:SIZE]][@ADDRESS]. What does not read as a number is part of the file's name.
+ImageOption parse_image(std::string_view text);
+
+/// Adds ids such as 1,4-7.
+bool parse_ids(std::string_view text, std::vector<std::int32_t>& ids);
+
+/// A,B in seconds; either may be left out.
+bool parse_time_range(std::string_view text, Selection& selection);
+
+/// NAME=VALUE
+bool parse_register(std::string_view text, Options& options);
+
+}  // namespace tracedec::cli

@@ -1,0 +1,61 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "core/protocol.h"
+
+namespace tracedec {
+
+/// Writes what an engine finds into a piece, and follows which thread and memory the trace is in.
+class FlowBuilder {
+ public:
+  FlowBuilder(const DecodeSetup& setup, const Window& window, Piece& piece);
+
+  /// Starts a stretch at a sync point, or where there should be one. `position` is within the run.
+  void begin(std::uint64_t position, std::optional<std::uint64_t> time_ns);
+
+  /// Ends the open stretch.
+  void end(std::uint64_t next_ip);
+
+  /// Call wherever another thread may have taken over; `next_ip` is where the flow so far has led.
+  void check_context(std::uint64_t next_ip);
+
+  /// Says where in the run the engine is, for gaps and for side-band that has no time.
+  void set_position(std::uint64_t position) { position_ = position; }
+
+  /// Time never goes back within a stretch.
+  void set_time(std::uint64_t time_ns);
+  bool wants_time_events() const { return setup_.time_events; }
+
+  const AddressSpace& space() const { return *stretch_.context.space; }
+
+  void add(BlockId id) {
+    piece_.blocks.push_back(id);
+    stretch_.tally.add(setup_.blocks[id]);
+  }
+  /// For an inner loop that writes ids in place, and then counts them.
+  BlockBuffer& blocks() { return piece_.blocks; }
+  void count(const Tally& tally) { stretch_.tally.add(tally); }
+
+  void event(EventKind kind, std::uint64_t ip, std::uint64_t value = 0);
+  void gap(GapCause cause, std::uint64_t reached_ip, std::string detail);
+
+  /// Reports that no instruction can be read at an address, and returns the cause.
+  GapCause code_gap(std::uint64_t address);
+
+ private:
+  Context current_context() const;
+  void open(const Context& context);
+
+  const DecodeSetup& setup_;
+  const Window& window_;
+  Piece& piece_;
+  Stretch stretch_;
+  std::uint64_t position_ = 0;
+  std::optional<std::uint64_t> time_ns_;
+  std::optional<std::size_t> blocks_at_code_gap_;
+};
+
+}  // namespace tracedec

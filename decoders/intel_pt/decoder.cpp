@@ -1,0 +1,96 @@
+#include "decoders/intel_pt/decoder.h"
+
+#include <algorithm>
+
+#include "decoders/intel_pt/fast_engine.h"
+#include "decoders/intel_pt/reference_engine.h"
+#include "decoders/verify.h"
+
+namespace tracedec::pt {
+namespace {
+
+/// Whether a segment has packets that are newer than libipt 2.0.
+bool is_beyond_reference(const Segment& segment, const Config& config) {
+  PacketReader reader(segment.bytes, config.errata);
+  for (;;) {
+    const Packet packet = reader.next();
+    constexpr std::uint64_t interrupt_flag = 4;
+    if (packet.kind == Kind::bad || packet.kind == Kind::incomplete) return false;
+    if (packet.kind == Kind::bbp || packet.kind == Kind::cfe || packet.kind == Kind::evd ||
+        packet.kind == Kind::trig ||
+        (packet.kind == Kind::mode_exec && (packet.payload & interrupt_flag) != 0)) {
+      return true;
+    }
+  }
+}
+
+class PtDecoder final : public Decoder {
+ public:
+  explicit PtDecoder(const DecodeSetup& setup)
+      : setup_(setup), graphs_(setup.blocks), images_(setup.blocks.code()) {}
+
+  void decode(const Window& window, Piece& piece) override {
+    graphs_.trim();
+    const Config config(*window.stream, setup_.recording.time_conversion);
+    Habits habits{config.defers_tips};
+    FlowBuilder flow(setup_, window, piece);
+
+    const Bytes unsynced = segments_.open(window, config);
+    if (window.begin == 0) pass_over(unsynced, window, flow, piece);
+    while (const auto segment = segments_.next()) {
+      if (setup_.engine == Engine::verify) add(piece.verification, verify(*segment, config, window, habits));
+      const bool fast = setup_.engine != Engine::reference;
+      const std::uint64_t skipped =
+          fast ? decode_fast(*segment, config, graphs_, setup_.blocks, flow, habits)
+               : decode_with_libipt(*segment, config, images_, setup_.blocks, flow, habits);
+      piece.skipped_bytes += skipped;
+      (fast ? piece.fast_bytes : piece.reference_bytes) += segment->bytes.size() - skipped;
+    }
+    if (const auto cut = segments_.cut_at(); cut && *cut < window.end) {
+      piece.skipped_bytes += window.end - *cut;
+      report(flow, *cut, piece.end_time_ns, GapCause::file_truncated, "the file shrank while it was read");
+    }
+  }
+
+ private:
+  static void report(FlowBuilder& flow, std::uint64_t position, std::optional<std::uint64_t> time_ns,
+                     GapCause cause, std::string detail) {
+    flow.begin(position, time_ns);
+    flow.gap(cause, no_address, std::move(detail));
+    flow.end(no_address);
+  }
+
+  /// Bytes before a run's first PSB cannot be decoded.
+  static void pass_over(Bytes unsynced, const Window& window, FlowBuilder& flow, Piece& piece) {
+    piece.skipped_bytes += unsynced.size();
+    const bool expected = window.run->starts_anywhere && unsynced.size() < window.run->size();
+    if (expected || std::ranges::all_of(unsynced, [](std::uint8_t byte) { return byte == 0; })) return;
+    report(flow, 0, std::nullopt, GapCause::bad_packet, "trace with no PSB before it");
+  }
+
+  Verification verify(const Segment& segment, const Config& config, const Window& window, Habits habits) {
+    fast_.clear();
+    reference_.clear();
+    FlowBuilder fast_flow(setup_, window, fast_);
+    FlowBuilder reference_flow(setup_, window, reference_);
+    decode_fast(segment, config, graphs_, setup_.blocks, fast_flow, habits);
+    decode_with_libipt(segment, config, images_, setup_.blocks, reference_flow, habits);
+    const Verification outcome =
+        compare_engines(setup_.blocks, fast_, reference_, window.run->input_offset(segment.position));
+    if (outcome.difference_count == 0 || !is_beyond_reference(segment, config)) return outcome;
+    return {.unverified = outcome.verified + outcome.unverified};
+  }
+
+  const DecodeSetup& setup_;
+  SegmentReader segments_;
+  GraphCache graphs_;
+  ReferenceImages images_;
+  Piece fast_;
+  Piece reference_;
+};
+
+}  // namespace
+
+std::unique_ptr<Decoder> make_decoder(const DecodeSetup& setup) { return std::make_unique<PtDecoder>(setup); }
+
+}  // namespace tracedec::pt

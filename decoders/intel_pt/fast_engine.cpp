@@ -1,0 +1,437 @@
+#include "decoders/intel_pt/fast_engine.h"
+
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include "decoders/intel_pt/walker.h"
+
+namespace tracedec::pt {
+namespace {
+
+using Outcome = Walker::Outcome;
+
+/// Gives each packet its meaning. Between the unusual ones, `Walker::sprint` does the work.
+class FastEngine {
+ public:
+  FastEngine(const Segment& segment, const Config& config, GraphCache& graphs, BlockTable& table,
+             FlowBuilder& flow, Habits& habits)
+      : segment_(segment),
+        config_(config),
+        table_(table),
+        flow_(flow),
+        habits_(habits),
+        reader_(segment.bytes, config.errata),
+        clock_(config),
+        walker_(graphs, table, flow) {}
+
+  std::uint64_t run() {
+    const Header header = read_header(reader_, clock_);
+    flow_.begin(segment_.position, clock_.time_ns());
+    isa_ = header.isa.value_or(Isa::x86_64);
+    if (header.ip != no_address) resume_at(header.ip);
+    damaged_header_ = !header.whole;
+    while (step()) {
+    }
+    flow_.end(reached());
+    return skipped_;
+  }
+
+ private:
+  enum class State : std::uint8_t {
+    off,
+    walking,
+    overflowed,  // Tracing may be on or off.
+    lost,        // Tracing is on, at an address that is unknown or has no code.
+  };
+  /// What the next FUP belongs to.
+  enum class Fup : std::uint8_t { interrupt, marker, ptwrite, transaction };
+
+  bool walking() const { return state_ == State::walking; }
+  std::uint64_t reached() const { return walking() ? walker_.ip() : no_address; }
+
+  /// Handles the ordinary packets and then one more. False at the end.
+  bool step() {
+    if (walking() && !interrupted_at_ && !new_isa_ && !reader_.in_block()) {
+      const std::uint8_t* before = reader_.at;
+      habits_.defers_tips |= walker_.sprint(reader_, bits_, clock_);
+      flow_.set_position(segment_.position_of(reader_.at - (reader_.at != before ? 1 : 0)));
+      note_time();
+      if (!bits_.empty()) explain_unused_bits();
+    }
+    flow_.set_position(segment_.position_of(reader_.at));
+    if (reader_.at == reader_.end) return finish();
+
+    const Packet packet = reader_.next();
+    const bool after_damage = std::exchange(damaged_header_, false) && packet.kind != Kind::ovf;
+    if (packet.kind == Kind::bad || packet.kind == Kind::incomplete || after_damage) return give_up(packet);
+    const bool was_lost = state_ == State::lost;
+    handle(packet);
+    if (was_lost && state_ == State::lost) skipped_ += packet.size;
+    return true;
+  }
+
+  void handle(const Packet& packet) {
+    switch (packet.kind) {
+      case Kind::tnt: on_tnt(packet.payload); break;
+      case Kind::tip: on_tip(packet.payload); break;
+      case Kind::tip_pge: on_enable(packet.payload); break;
+      case Kind::tip_pgd: on_disable(packet.payload); break;
+      case Kind::fup: on_fup(packet.payload); break;
+      case Kind::ovf: on_overflow(); break;
+      case Kind::ptw: on_ptwrite(packet); break;
+      case Kind::pip: on_page_table(); break;
+      case Kind::stop: expect_off("TraceStop"); break;
+      case Kind::mode_exec:
+        new_isa_ = isa_of(packet).value_or(isa_);
+        // With Event Trace, a change of the interrupt flag is a MODE.Exec with a FUP.
+        if (!interrupted_at_) fup_ = Fup::marker;
+        break;
+      case Kind::mode_tsx:
+        if (state_ != State::off) fup_ = Fup::transaction;
+        fup_payload_ = packet.payload;
+        break;
+      default:
+        if (packet.announces_fup) fup_ = Fup::marker;
+        if (clock_.apply(packet)) note_time();
+    }
+  }
+
+  void note_time() {
+    if (const auto time = clock_.time_ns()) flow_.set_time(*time);
+  }
+
+  // Losing and finding the way
+
+  void get_lost(GapCause cause) {
+    state_ = State::lost;
+    bits_ = {};
+    walker_.forget_calls();
+    calls_lost_to_ = cause;
+  }
+
+  void lose(GapCause cause, std::string detail) {
+    flow_.gap(cause, reached(), std::move(detail));
+    get_lost(cause);
+  }
+
+  /// Turns a failed walk into a gap. `purpose` is what the trace asked for.
+  bool arrived(Outcome outcome, std::string_view purpose, std::uint64_t address = no_address) {
+    if (outcome == Outcome::arrived) return true;
+    if (outcome == Outcome::no_code) {
+      get_lost(flow_.code_gap(walker_.ip()));
+    } else {
+      lose(GapCause::code_mismatch,
+           fmt::format("the code at {:x} {} before the trace's {}{}", walker_.ip(),
+                       outcome == Outcome::endless ? "loops for ever" : "comes to another branch", purpose,
+                       address != no_address ? fmt::format(" at {:x}", address) : ""));
+    }
+    return false;
+  }
+
+  /// Continues at an address that a packet gave, where another thread may be running.
+  void resume_at(std::uint64_t address) {
+    isa_ = std::exchange(new_isa_, std::nullopt).value_or(isa_);
+    if (!config_.traces_branches) return;
+    if (address == no_address) {
+      lose(GapCause::bad_packet, "a packet lacks the address that it must have");
+    } else if (walker_.jump(address, isa_)) {
+      state_ = State::walking;
+      blocks_at_resume_ = flow_.blocks().size();
+    } else {
+      get_lost(flow_.code_gap(address));
+    }
+  }
+
+  /// Follows a branch or interrupt to its target.
+  void transfer_to(std::uint64_t target) {
+    const bool from_gap = !walking();
+    flow_.check_context(from_gap ? no_address : target);
+    resume_at(target);
+    if (from_gap && target != no_address) flow_.event(EventKind::unwalked, no_address, target);
+  }
+
+  /// For packets that come only while tracing is off. Errata give addresses where it is not on yet (APL12),
+  /// so one that no flow has followed does not count.
+  void expect_off(std::string_view what) {
+    if (walking() && flow_.blocks().size() != blocks_at_resume_) {
+      lose(GapCause::bad_packet, fmt::format("{} while tracing is on", what));
+    }
+    state_ = State::off;
+    interrupted_at_.reset();
+  }
+
+  /// For packets that come only while tracing is on. After an overflow, its FUP may have been dropped
+  /// (SKD010).
+  void expect_on(std::string_view what) {
+    if (state_ == State::off && config_.traces_branches) {
+      lose(GapCause::bad_packet, fmt::format("{} while tracing is off", what));
+    }
+    if (state_ == State::overflowed) state_ = State::lost;
+  }
+
+  /// Bits that still wait for a deferred TIP show that one is missing.
+  void expect_no_bits() {
+    if (!bits_.empty()) arrived(Outcome::undecided, "conditional branch");
+  }
+
+  // Branches
+
+  void on_tnt(std::uint64_t payload) {
+    expect_on("TNT");
+    if (interrupted_at_) lose(GapCause::bad_packet, "TNT between the two packets of an interrupt");
+    interrupted_at_.reset();
+    if (TntBits(payload).empty()) return;
+    expect_no_bits();
+    if (!walking()) return;
+    bits_ = TntBits(payload);
+    // Sprinting must not be held up: the bits come before whatever else is pending.
+    PacketReader none({psb_bytes.data(), 0}, config_.errata);
+    walker_.sprint(none, bits_, clock_);
+    if (!bits_.empty()) explain_unused_bits();
+  }
+
+  void explain_unused_bits() {
+    const Block* branch = walker_.peek_branch();
+    if (branch != nullptr && branch->branch != Branch::ret) return;  // Its TIP is deferred.
+    if (branch != nullptr && bits_.front() == 0) {
+      arrived(Outcome::undecided, "branch that is not taken");
+    } else if (arrived(walker_.walk(at_decision), "conditional branch")) {
+      if (calls_lost_to_) {
+        lose(*calls_lost_to_, "a compressed return goes to a call from before the last gap");
+      } else {
+        lose(GapCause::code_mismatch, "a compressed return has no call");
+      }
+    }
+  }
+
+  void on_tip(std::uint64_t target) {
+    expect_on("TIP");
+    fup_ = Fup::interrupt;
+    if (const auto from = std::exchange(interrupted_at_, std::nullopt)) {
+      if (walking()) flow_.event(EventKind::interrupt, *from, target);
+      transfer_to(target);
+      return;
+    }
+    if (walking()) {
+      arrived(walker_.walk([](const Block& block, std::uint64_t address) {
+        return block.branch == Branch::conditional ? std::nullopt : at_decision(block, address);
+      }),
+              "indirect branch");
+    }
+    if (walking() || !habits_.defers_tips) {
+      transfer_to(target);
+    } else if (target != no_address) {
+      // Bits for the branches after this one may have gone by already, so it is no place to resume.
+      flow_.event(EventKind::unwalked, no_address, target);
+    }
+  }
+
+  // Tracing on and off
+
+  void on_enable(std::uint64_t address) {
+    expect_off("TIP.PGE");
+    fup_ = Fup::interrupt;
+    flow_.check_context(no_address);
+    flow_.event(EventKind::trace_on, address);
+    resume_at(address);
+    if (state_ == State::lost && address != no_address) flow_.event(EventKind::unwalked, no_address, address);
+  }
+
+  void on_disable(std::uint64_t target) {
+    fup_ = Fup::interrupt;
+    expect_no_bits();
+    const auto from = std::exchange(interrupted_at_, std::nullopt);
+    std::uint64_t next_ip = target;
+    if (walking() && from && !is_false_interrupt()) {
+      flow_.event(EventKind::interrupt, *from, target);
+      next_ip = *from;
+    } else if (walking()) {
+      const auto stops = [&](const Block& block, std::uint64_t address) {
+        return leaves_trace(block, address, target);
+      };
+      if (arrived(walker_.walk(stops), "end of tracing") && target == no_address) next_ip = walker_.ip();
+    }
+    if (walking()) flow_.event(EventKind::trace_off, next_ip);
+    state_ = State::off;
+  }
+
+  /// SKD022: entering a guest that is not traced may look like an interrupt.
+  bool is_false_interrupt() {
+    if (!config_.errata.skd022) return false;
+    const auto id = block_at(table_, flow_.space(), walker_.ip(), isa_);
+    return id && table_.effect(table_[*id], 0) == Effect::enters_guest;
+  }
+
+  /// With a target, an address filter ended the trace; without one, a change of privilege or page table.
+  std::optional<std::size_t> leaves_trace(const Block& block, std::uint64_t address,
+                                          std::uint64_t target) const {
+    const std::size_t all = block.lengths.size();
+    if (target != no_address) {
+      const bool may_lead_there =
+          block.direct || block.branch == Branch::none
+              ? taken_target(block, address) == target ||
+                    (block.branch == Branch::conditional && address + block.size == target)
+              : true;
+      return may_lead_there ? std::optional(all) : std::nullopt;
+    }
+    if (const auto count = count_through(block, Effect::sets_page_table)) return count;
+    if (block.branch >= Branch::far_call) return all;
+    // SKL014: a direct branch out of the filters may lose its target.
+    const bool may_lack_target = config_.errata.skl014 && block.direct && !needs_trace(block);
+    return may_lack_target && is_filtered_out(taken_target(block, address)) ? std::optional(all)
+                                                                            : std::nullopt;
+  }
+
+  bool is_filtered_out(std::uint64_t address) const {
+    const Mapping* mapping = flow_.space().find(address);
+    return !config_.filters.empty() &&
+           std::ranges::none_of(config_.filters, [&](const AddressFilter& filter) {
+             if (filter.path.empty()) return address - filter.start < filter.size;
+             return mapping != nullptr && table_.code().image(mapping->image).path == filter.path &&
+                    mapping->offset_of(address) - filter.start < filter.size;
+           });
+  }
+
+  /// How many instructions of a block run up to and including the first with an effect.
+  std::optional<std::size_t> count_through(const Block& block, Effect effect) const {
+    std::uint64_t offset = 0;
+    for (std::size_t i = 0; i < block.lengths.size(); offset += block.lengths[i++]) {
+      if (table_.effect(block, offset) == effect) return i + 1;
+    }
+    return std::nullopt;
+  }
+
+  // Packets that are tied to an instruction
+
+  void on_fup(std::uint64_t address) {
+    const Fup role = std::exchange(fup_, Fup::interrupt);
+    if (role == Fup::marker && new_isa_ == isa_) new_isa_.reset();
+    if (state_ == State::off && role == Fup::interrupt) expect_on("FUP");
+    const bool resolves_overflow = state_ == State::overflowed && role == Fup::interrupt;
+    if (state_ != State::off) arrive_at(address, role);
+    if (resolves_overflow) return;
+
+    if (role == Fup::interrupt) interrupted_at_ = address;
+    if (role == Fup::ptwrite) write_out(address);
+    if (role != Fup::transaction || state_ == State::off) return;
+    const bool aborted = (fup_payload_ & 2) != 0;
+    const bool begun = (fup_payload_ & 1) != 0;
+    flow_.event(aborted ? EventKind::transaction_abort
+                        : (begun ? EventKind::transaction_begin : EventKind::transaction_commit),
+                address);
+    if (aborted) interrupted_at_ = address;
+  }
+
+  void arrive_at(std::uint64_t address, Fup role) {
+    expect_no_bits();
+    if (walking()) {
+      const Outcome outcome = walker_.walk_to(address);
+      // BDM64: the branch before an abort may have been traced to the wrong place.
+      const bool excused = role == Fup::transaction && (fup_payload_ & 2) != 0 && config_.errata.bdm64;
+      if (excused && outcome != Outcome::arrived) {
+        walker_.jump(address, isa_);
+        return;
+      }
+      if (arrived(outcome, "event", address)) return;
+    }
+    const bool resolves_overflow = state_ == State::overflowed;
+    flow_.check_context(no_address);
+    resume_at(address);
+    if (!(resolves_overflow && walking()) && address != no_address)
+      flow_.event(EventKind::unwalked, address, no_address);
+  }
+
+  void on_ptwrite(const Packet& packet) {
+    fup_payload_ = packet.payload;
+    if (packet.announces_fup) {
+      fup_ = Fup::ptwrite;
+    } else {
+      write_out(no_address);
+    }
+  }
+
+  void write_out(std::uint64_t address) {
+    const auto stops = [&](const Block& block, std::uint64_t) {
+      return count_through(block, Effect::ptwrite);
+    };
+    if (walking() && arrived(walker_.walk(stops), "PTWRITE")) {
+      address = walker_.ip() - walker_.last_block().lengths.back();
+    }
+    flow_.event(EventKind::ptwrite, address, fup_payload_);
+  }
+
+  /// Steps over the instruction that a PIP reports, so that no later TIP.PGD is tied to it.
+  void on_page_table() {
+    if (!walking() || interrupted_at_ || !bits_.empty()) return;
+    const Outcome outcome = walker_.walk(
+        [&](const Block& block, std::uint64_t) { return count_through(block, Effect::sets_page_table); });
+    if (outcome == Outcome::no_code) arrived(outcome, "PIP");
+  }
+
+  // Ends
+
+  void on_overflow() {
+    flow_.gap(GapCause::overflow, reached(), "the processor dropped packets");
+    get_lost(GapCause::overflow);
+    calls_lost_to_.reset();  // The hardware forgets its calls too.
+    state_ = State::overflowed;
+    fup_ = Fup::interrupt;
+    interrupted_at_.reset();
+  }
+
+  /// Without packet boundaries or the last address, nothing can be read before the next PSB.
+  bool give_up(const Packet& packet) {
+    skipped_ += reader_.end - reader_.at;
+    // Ring buffers and lost chunks end anywhere.
+    if (packet.kind == Kind::incomplete && segment_.last) return false;
+    if (packet.kind == Kind::bad || packet.kind == Kind::incomplete) {
+      lose(GapCause::bad_packet,
+           fmt::format("no packet starts with {:02x} {:02x}", reader_.at[0], reader_.at[1]));
+    } else {
+      lose(GapCause::bad_packet, "a packet that cannot be in the header after a PSB");
+    }
+    return false;
+  }
+
+  bool finish() {
+    if (!walking() || segment_.last) return false;
+    expect_no_bits();
+    if (walking() && segment_.next.ip != no_address) {
+      arrived(walker_.walk_to(segment_.next.ip), "PSB", segment_.next.ip);
+    } else if (segment_.next.whole) {
+      expect_off("a PSB without an address");
+    }
+    return false;
+  }
+
+  const Segment& segment_;
+  const Config& config_;
+  BlockTable& table_;
+  FlowBuilder& flow_;
+  Habits& habits_;
+  PacketReader reader_;
+  Clock clock_;
+  Walker walker_;
+
+  State state_ = State::off;
+  bool damaged_header_ = false;
+  Isa isa_ = Isa::x86_64;
+  std::optional<Isa> new_isa_;  // Takes effect at the next branch target.
+  TntBits bits_;
+  Fup fup_ = Fup::interrupt;
+  std::uint64_t fup_payload_ = 0;
+  std::optional<std::uint64_t> interrupted_at_;  // A FUP has come, and its TIP has not.
+  std::optional<GapCause> calls_lost_to_;
+  std::size_t blocks_at_resume_ = 0;
+  std::uint64_t skipped_ = 0;
+};
+
+}  // namespace
+
+std::uint64_t decode_fast(const Segment& segment, const Config& config, GraphCache& graphs, BlockTable& table,
+                          FlowBuilder& flow, Habits& habits) {
+  return FastEngine(segment, config, graphs, table, flow, habits).run();
+}
+
+}  // namespace tracedec::pt

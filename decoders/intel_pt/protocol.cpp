@@ -1,0 +1,18 @@
+#include "decoders/intel_pt/protocol.h"
+
+#include "decoders/intel_pt/decoder.h"
+#include "decoders/intel_pt/packet.h"
+#include "decoders/intel_pt/packet_list.h"
+
+namespace tracedec::pt {
+
+Protocol protocol() {
+  return {.name = "pt",
+          .register_names = register_names,
+          .recognises = [](Bytes head) { return find_psb(head) < head.size(); },
+          .make_decoder = make_decoder,
+          .list_packets = list_packets,
+          .workarounds = [](const TraceStream& stream) { return Config(stream).errata.names(); }};
+}
+
+}  // namespace tracedec::pt

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "core/protocol.h"
+
+namespace tracedec::pt {
+
+/// Intel Processor Trace.
+Protocol protocol();
+
+}  // namespace tracedec::pt

@@ -1,0 +1,327 @@
+#include "decoders/intel_pt/reference_engine.h"
+
+#include <bit>
+
+#include <fmt/core.h>
+#include <intel-pt.h>
+
+#include "decoders/block_graph.h"
+#include "decoders/intel_pt/reference_input.h"
+
+namespace tracedec::pt {
+namespace {
+
+pt_config libipt_config(const Config& config, std::span<std::uint8_t> trace) {
+  pt_config made;
+  pt_config_init(&made);
+  made.begin = trace.data();
+  made.end = trace.data() + trace.size();
+  made.flags.variant.block.end_on_call = 1;
+  made.flags.variant.block.end_on_jump = 1;
+  made.mtc_freq = static_cast<std::uint8_t>(config.mtc_freq);
+  made.nom_freq = config.nom_freq;
+  made.cpuid_0x15_ebx = config.ctc_numerator;
+  made.cpuid_0x15_eax = config.ctc_denominator;
+
+  const Errata& errata = config.errata;
+  made.errata.bdm64 = errata.bdm64;
+  made.errata.bdm70 = 1;
+  made.errata.skd007 = errata.skd007;
+  made.errata.skd010 = errata.skd010;
+  made.errata.skd022 = errata.skd022;
+  made.errata.skl014 = errata.skl014;
+  made.errata.skl168 = errata.skl168;
+  made.errata.skz84 = errata.skz84;
+  made.errata.apl11 = errata.apl11;
+  made.errata.apl12 = errata.apl12;
+  return made;
+}
+
+Isa isa_of(pt_exec_mode mode) {
+  return mode == ptem_32bit ? Isa::x86_32 : (mode == ptem_16bit ? Isa::x86_16 : Isa::x86_64);
+}
+
+/// Runs libipt until it fails, looks through the packets for an address to go on from, and runs it again.
+class ReferenceEngine {
+ public:
+  ReferenceEngine(const Segment& segment, const Config& config, ReferenceImages& images, BlockTable& table,
+                  FlowBuilder& flow, Habits& habits)
+      : segment_(segment),
+        config_(config),
+        images_(images),
+        table_(table),
+        flow_(flow),
+        habits_(habits),
+        input_(segment),
+        scanner_(segment.bytes, config.errata),
+        clock_(config) {}
+
+  std::uint64_t run() {
+    const Header header = read_header(scanner_, clock_);
+    flow_.begin(segment_.position, clock_.time_ns());
+    scanned_isa_ = header.isa.value_or(Isa::x86_64);
+    // A header that does not give the mode leaves libipt without one.
+    if (header.whole && header.ip != no_address && !header.isa) {
+      input_.restart(scanner_.at, header.ip, scanned_isa_, clock_);
+    }
+    while (!decode() && find_place_to_resume()) {
+    }
+    flow_.end(next_ip_);
+    return skipped_;
+  }
+
+ private:
+  /// A status that libipt never returns: the flow reached the next segment.
+  static constexpr int arrived = -1000;
+
+  /// Returns whether it got to the end.
+  bool decode() {
+    const pt_config config = libipt_config(config_, input_.bytes());
+    decoder_.reset(pt_blk_alloc_decoder(&config));
+    use_current_space();
+    int status = pt_blk_sync_set(decoder_.get(), 0);
+    while (status >= 0) {
+      if ((status & pts_event_pending) != 0) {
+        status = next_event();
+      } else {
+        status = (status & pts_eos) != 0 ? -pte_eos : next_block();
+      }
+    }
+    if (status == arrived || status == -pte_eos) return true;
+    report(pt_errcode(status));
+    return false;
+  }
+
+  void use_current_space() { pt_blk_set_image(decoder_.get(), images_.image_of(flow_.space())); }
+
+  std::uint64_t offset() const {
+    std::uint64_t at = 0;
+    pt_blk_get_offset(decoder_.get(), &at);
+    return at;
+  }
+
+  void note_time(std::uint64_t ticks) {
+    if (const auto time = clock_.to_ns(ticks)) flow_.set_time(*time);
+  }
+
+  void check_context(std::uint64_t next_ip) {
+    flow_.set_position(segment_.position_of(input_.origin_of(offset())));
+    flow_.check_context(next_ip);
+    use_current_space();
+  }
+
+  // Blocks
+
+  int next_block() {
+    pt_block block;
+    const int status = pt_blk_next(decoder_.get(), &block, sizeof block);
+    if (block.ninsn == 0) {
+      if (status < 0) failed_at_ = block.ip;
+      return status;
+    }
+    if (!take(block)) return -pte_bad_insn;
+    if (status < 0) return status;
+    if (open_count_ == 0 && needs_trace(table_[unvouched_.back()])) {
+      const bool far = table_[unvouched_.back()].branch >= Branch::far_call;
+      std::uint64_t ticks = 0;
+      // The time of a branch that ends tracing comes with its event.
+      if (pt_blk_time(decoder_.get(), &ticks, nullptr, nullptr) >= 0 && (status & pts_event_pending) == 0)
+        note_time(ticks);
+      vouch();
+      if (far && (status & pts_event_pending) == 0) check_context(no_address);
+    } else if (open_count_ == 0 && unvouched_.size() > 1 &&
+               unvouched_.back() == unvouched_[std::bit_floor(unvouched_.size() - 1) - 1] && ++laps_ > 2) {
+      return -pte_overflow;
+    }
+    return status;
+  }
+
+  /// Turns libipt's block into ours. It also ends blocks at events, so one of ours may take several calls.
+  bool take(const pt_block& block) {
+    std::uint64_t address = block.ip;
+    std::uint64_t last = address;
+    for (std::size_t left = block.ninsn; left > 0;) {
+      if (open_count_ > 0 && address != open_end_) close_open_block();
+      if (open_count_ == 0) {
+        const auto id = block_at(table_, flow_.space(), address, isa_of(block.mode));
+        failed_at_ = address;
+        if (!id) return false;
+        open_ = *id;
+      }
+      const Block& ours = table_[open_];
+      for (; left > 0 && open_count_ < ours.lengths.size(); --left) {
+        last = std::exchange(address, address + ours.lengths[open_count_++]);
+      }
+      open_end_ = address;
+      failed_at_ = address;
+      if (open_count_ < ours.lengths.size()) break;
+      close_open_block();
+      address = taken_target(ours, address - ours.size);
+      failed_at_ = address;
+    }
+    return last == block.end_ip;
+  }
+
+  void close_open_block() {
+    if (open_count_ > 0) unvouched_.push_back(table_.prefix(open_, std::exchange(open_count_, 0)));
+  }
+
+  /// libipt runs on wherever the code allows. Its blocks count once a packet shows that they ran.
+  void vouch() {
+    close_open_block();
+    for (const BlockId id : unvouched_) flow_.add(id);
+    discard();
+  }
+
+  void discard() {
+    unvouched_.clear();
+    open_count_ = 0;
+    laps_ = 0;
+  }
+
+  // Events
+
+  int next_event() {
+    pt_event event;
+    const int status = pt_blk_event(decoder_.get(), &event, sizeof event);
+    if (status < 0) return status;
+    const auto& about = event.variant;
+    const auto known = [&](std::uint64_t ip) { return event.ip_suppressed != 0 ? no_address : ip; };
+    const auto add = [&](EventKind kind, std::uint64_t ip, std::uint64_t value = 0) {
+      vouch();
+      flow_.event(kind, ip, value);
+    };
+    if (event.has_tsc != 0) note_time(event.tsc);
+    switch (event.type) {
+      case ptev_enabled:
+        check_context(no_address);
+        add(EventKind::trace_on, about.enabled.ip);
+        break;
+      case ptev_disabled: add(EventKind::trace_off, known(about.disabled.ip)); break;
+      case ptev_async_disabled:
+        if (input_.is_made_up_end(offset()) && (status & pts_event_pending) == 0) {
+          vouch();
+          next_ip_ = about.async_disabled.at;
+          return arrived;
+        }
+        add(EventKind::interrupt, about.async_disabled.at, known(about.async_disabled.ip));
+        add(EventKind::trace_off, about.async_disabled.at);
+        break;
+      case ptev_async_branch:
+        add(EventKind::interrupt, about.async_branch.from, known(about.async_branch.to));
+        check_context(no_address);
+        break;
+      case ptev_tsx:
+        if (event.status_update != 0 || event.ip_suppressed != 0) break;
+        add(about.tsx.aborted != 0
+                ? EventKind::transaction_abort
+                : (about.tsx.speculative != 0 ? EventKind::transaction_begin : EventKind::transaction_commit),
+            about.tsx.ip);
+        break;
+      case ptev_ptwrite: add(EventKind::ptwrite, known(about.ptwrite.ip), about.ptwrite.payload); break;
+      case ptev_exstop:
+      case ptev_mwait:
+        if (event.ip_suppressed == 0) vouch();
+        break;
+      case ptev_paging: vouch(); break;
+      case ptev_overflow:
+        discard();
+        flow_.set_position(segment_.position_of(input_.origin_of(offset())));
+        flow_.gap(GapCause::overflow, no_address, "the processor dropped packets");
+        check_context(no_address);
+        break;
+      default: break;
+    }
+    return status;
+  }
+
+  // Gaps
+
+  void report(pt_error_code error) {
+    stopped_at_ = input_.origin_of(offset());
+    flow_.set_position(segment_.position_of(stopped_at_));
+    const bool lacks_code = error == pte_nomap || error == pte_bad_insn;
+    if (lacks_code && !block_at(table_, flow_.space(), failed_at_, scanned_isa_)) {
+      vouch();
+      calls_lost_to_ = flow_.code_gap(failed_at_);
+      return;
+    }
+    if (error == pte_retstack_empty) vouch();
+    discard();
+    GapCause cause = GapCause::code_mismatch;
+    if (error == pte_retstack_empty) cause = calls_lost_to_.value_or(cause);
+    if (error == pte_bad_opc || error == pte_bad_packet || error == pte_bad_context)
+      cause = GapCause::bad_packet;
+    flow_.gap(
+        cause, no_address,
+        error == pte_overflow ? "the code loops for ever" : fmt::format("libipt: {}", pt_errstr(error)));
+    calls_lost_to_ = cause;
+  }
+
+  bool find_place_to_resume() {
+    bool after_fup = false;
+    for (;;) {
+      const bool unread = scanner_.at >= stopped_at_;
+      flow_.set_position(segment_.position_of(scanner_.at));
+      const Packet packet = scanner_.next();
+      if (packet.kind == Kind::bad || packet.kind == Kind::incomplete) {
+        skipped_ += scanner_.end - scanner_.at;
+        return false;
+      }
+      if (packet.kind == Kind::mode_exec) scanned_isa_ = pt::isa_of(packet).value_or(scanned_isa_);
+      if (clock_.apply(packet) && unread && clock_.ticks()) note_time(*clock_.ticks());
+      if (unread && resumes_at(packet, after_fup)) return true;
+      if (unread) skipped_ += packet.size;
+      if (packet.kind == Kind::fup || packet.kind == Kind::tnt || packet.kind == Kind::tip)
+        after_fup = packet.kind == Kind::fup;
+    }
+  }
+
+  bool resumes_at(const Packet& packet, bool after_fup) {
+    if (packet.kind == Kind::ovf) flow_.gap(GapCause::overflow, no_address, "the processor dropped packets");
+    const bool is_target = packet.kind == Kind::tip || packet.kind == Kind::tip_pge;
+    if ((!is_target && packet.kind != Kind::fup) || packet.payload == no_address) return false;
+    flow_.check_context(no_address);
+    const bool has_code = block_at(table_, flow_.space(), packet.payload, scanned_isa_).has_value();
+    if (!has_code) calls_lost_to_ = flow_.code_gap(packet.payload);
+    flow_.event(EventKind::unwalked, is_target ? no_address : packet.payload,
+                is_target ? packet.payload : no_address);
+    const bool may_be_deferred = packet.kind == Kind::tip && !after_fup && habits_.defers_tips;
+    if (!has_code || !is_target || may_be_deferred) return false;
+    input_.restart(scanner_.at, packet.payload, scanned_isa_, clock_);
+    return true;
+  }
+
+  const Segment& segment_;
+  const Config& config_;
+  ReferenceImages& images_;
+  BlockTable& table_;
+  FlowBuilder& flow_;
+  Habits& habits_;
+  ReferenceInput input_;
+  std::unique_ptr<pt_block_decoder, decltype(&pt_blk_free_decoder)> decoder_{nullptr, pt_blk_free_decoder};
+
+  std::vector<BlockId> unvouched_;
+  BlockId open_ = 0;  // Of which `open_count_` instructions have run, up to `open_end_`.
+  std::size_t open_count_ = 0;
+  std::uint64_t open_end_ = 0;
+  unsigned laps_ = 0;
+  std::uint64_t failed_at_ = no_address;
+  std::uint64_t next_ip_ = no_address;
+
+  PacketReader scanner_;
+  Clock clock_;
+  Isa scanned_isa_ = Isa::x86_64;
+  const std::uint8_t* stopped_at_ = nullptr;
+  std::optional<GapCause> calls_lost_to_;
+  std::uint64_t skipped_ = 0;
+};
+
+}  // namespace
+
+std::uint64_t decode_with_libipt(const Segment& segment, const Config& config, ReferenceImages& images,
+                                 BlockTable& table, FlowBuilder& flow, Habits& habits) {
+  return ReferenceEngine(segment, config, images, table, flow, habits).run();
+}
+
+}  // namespace tracedec::pt

@@ -1,0 +1,108 @@
+#include "decoders/intel_pt/segment.h"
+
+#include <algorithm>
+
+namespace tracedec::pt {
+namespace {
+
+/// Room for a header, however much padding it has.
+constexpr std::size_t look_ahead = 2048;
+
+bool may_be_in_header(Kind kind) {
+  switch (kind) {
+    case Kind::pad:
+    case Kind::damaged:
+    case Kind::tsc:
+    case Kind::tma:
+    case Kind::mtc:
+    case Kind::cyc:
+    case Kind::cbr:
+    case Kind::pip:
+    case Kind::vmcs:
+    case Kind::mnt:
+    case Kind::mode_exec:
+    case Kind::mode_tsx: return true;
+    default: return false;
+  }
+}
+
+/// BDM70: a header may give an address although tracing is only about to start. On no processor can that
+/// sequence mean anything else, so the model is not asked.
+bool tracing_starts_next(PacketReader reader) {
+  Kind kind = Kind::pad;
+  while (may_be_in_header(kind)) kind = reader.next().kind;
+  return kind == Kind::tip_pge;
+}
+
+}  // namespace
+
+Header read_header(PacketReader& reader, Clock& clock) {
+  Header header;
+  if (reader.next().kind != Kind::psb) return header;
+  while (!header.whole) {
+    PacketReader ahead = reader;
+    const Packet packet = ahead.next();
+    if (packet.kind == Kind::fup) {
+      header.ip = packet.payload;
+    } else if (packet.kind == Kind::psbend) {
+      header.whole = true;
+    } else if (!may_be_in_header(packet.kind)) {
+      // Only an overflow may rightly cut a header short.
+      if (packet.kind != Kind::ovf) header.ip = no_address;
+      return header;
+    }
+    if (packet.kind == Kind::mode_exec) header.isa = isa_of(packet);
+    if (packet.kind == Kind::mode_tsx) header.in_transaction = (packet.payload & 1) != 0;
+    clock.apply(packet);
+    reader = ahead;
+  }
+  if (tracing_starts_next(reader)) header.ip = no_address;
+  return header;
+}
+
+bool SegmentReader::load_more(std::size_t count) {
+  const std::uint64_t position = window_.begin + loaded_;
+  count = cut_at_ ? 0 : std::min(count, window_.run->size() - position);
+  if (buffer_.size() < loaded_ + count + read_slack) buffer_.resize(2 * (loaded_ + count + read_slack));
+  const std::size_t got = window_.run->read(position, std::span(buffer_).subspan(loaded_, count));
+  if (got < count) cut_at_ = position + got;
+  loaded_ += got;
+  // Like a PSB, these bytes end the fast engine's inner loop, which then needs no other check for the end.
+  std::fill_n(&buffer_[loaded_], read_slack, psb_bytes[0]);
+  return got > 0;
+}
+
+/// Gives up once it is clear that no PSB starts before `limit`.
+std::size_t SegmentReader::next_psb(std::size_t from, std::size_t limit) {
+  for (;;) {
+    const std::size_t found = from + find_psb(loaded().subspan(from));
+    const std::size_t settled = loaded_ > look_ahead ? loaded_ - look_ahead : 0;
+    if (found < settled || settled >= limit) return found;
+    from = std::max(from, settled);
+    if (!load_more(std::max(4 * look_ahead, loaded_ / 4))) return found;
+  }
+}
+
+Bytes SegmentReader::open(const Window& window, const Config& config) {
+  window_ = window;
+  config_ = &config;
+  loaded_ = 0;
+  cut_at_.reset();
+  const std::size_t size = window.end - window.begin;
+  load_more(size + look_ahead);
+  at_ = next_psb(0, window.begin == 0 ? window.run->size() : size);
+  return loaded().first(at_);
+}
+
+std::optional<Segment> SegmentReader::next() {
+  if (at_ >= loaded_ || window_.begin + at_ >= window_.end) return std::nullopt;
+  const std::size_t start = at_;
+  at_ = next_psb(start + psb_size, window_.run->size());
+  Segment segment{loaded().subspan(start, at_ - start), window_.begin + start, at_ == loaded_};
+  PacketReader reader(loaded().subspan(at_), config_->errata);
+  Clock unused(*config_);
+  segment.next = read_header(reader, unused);
+  return segment;
+}
+
+}  // namespace tracedec::pt

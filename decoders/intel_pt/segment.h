@@ -1,0 +1,66 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "core/protocol.h"
+#include "decoders/intel_pt/clock.h"
+#include "decoders/intel_pt/packet.h"
+
+namespace tracedec::pt {
+
+/// What the packets from PSB to PSBEND say of the processor's state.
+struct Header {
+  std::uint64_t ip = no_address;  ///< `no_address` while tracing is off.
+  std::optional<Isa> isa{};
+  bool in_transaction = false;
+  bool whole = false;  ///< False if it is damaged, or cut off by an overflow or the end of the bytes.
+};
+
+/// Reads from a PSB to the end of its header, and no further than the first packet that cannot be in one.
+Header read_header(PacketReader& reader, Clock& clock);
+
+/// The bytes from one PSB up to the next, which decode with no knowledge of any others.
+struct Segment {
+  Bytes bytes;
+  std::uint64_t position = 0;  ///< Within the run.
+  bool last = false;           ///< In its run.
+  /// The next segment's header: flow is decoded up to its address. Not `whole` after the last segment.
+  Header next{};
+
+  std::uint64_t position_of(const std::uint8_t* byte) const { return position + (byte - bytes.data()); }
+};
+
+/// What an engine learns in one segment and uses in the next ones of the same window.
+struct Habits {
+  bool defers_tips = false;
+};
+
+/// Loads the segments that start in a window.
+class SegmentReader {
+ public:
+  /// Starts over. Returns the bytes from the start of the window up to the first segment, wherever that is;
+  /// a window that is not its run's first looks no further than its end.
+  Bytes open(const Window& window, const Config& config);
+
+  /// Valid until the next call.
+  std::optional<Segment> next();
+
+  /// Where the file ended before the run did.
+  std::optional<std::uint64_t> cut_at() const { return cut_at_; }
+
+ private:
+  bool load_more(std::size_t count);
+  std::size_t next_psb(std::size_t from, std::size_t limit);
+  Bytes loaded() const { return Bytes(buffer_).first(loaded_); }
+
+  Window window_;
+  const Config* config_ = nullptr;
+  std::vector<std::uint8_t> buffer_;
+  std::size_t loaded_ = 0;
+  std::size_t at_ = 0;
+  std::optional<std::uint64_t> cut_at_;
+};
+
+}  // namespace tracedec::pt

@@ -1,0 +1,135 @@
+#pragma once
+
+#include <array>
+#include <bit>
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "decoders/block_graph.h"
+#include "decoders/flow_builder.h"
+#include "decoders/intel_pt/clock.h"
+#include "decoders/intel_pt/packet.h"
+
+namespace tracedec::pt {
+
+/// Taken/not-taken bits that are not used up yet: the oldest on top, and a stop bit below the newest.
+class TntBits {
+ public:
+  TntBits() = default;
+  /// From the form in a packet, where the stop bit is above the oldest.
+  explicit TntBits(std::uint64_t payload) : bits_((payload << 1 | 1) << std::countl_zero(payload)) {}
+
+  bool empty() const { return bits_ == only_stop_bit; }
+  unsigned front() const { return static_cast<unsigned>(bits_ >> 63); }
+  void pop() { bits_ <<= 1; }
+
+ private:
+  static constexpr std::uint64_t only_stop_bit = std::uint64_t{1} << 63;
+  std::uint64_t bits_ = only_stop_bit;
+};
+
+/// Where compressed returns lead. A ring that is deeper than the hardware's 64 entries; the slot above the
+/// top always holds `no_node`, so popping too much finds that and never a stale entry.
+struct ReturnStack {
+  std::array<NodeId, 256> slots{};
+  std::uint8_t top = 0;
+
+  void push(NodeId node) { slots[++top] = node; }
+  NodeId pop() { return std::exchange(slots[top--], no_node); }
+};
+
+/// Follows the code from a known address, as far as packets vouch for it.
+///
+/// Blocks are added to the flow only when a packet shows that execution got past them, so whatever breaks
+/// the trace, nothing after the last packet is listed.
+class Walker {
+ public:
+  /// How a walk by address ended. Unless it `arrived`, blocks were added only up to missing code.
+  enum class Outcome : std::uint8_t {
+    arrived,
+    no_code,    ///< At `ip()`.
+    undecided,  ///< It came to a branch for which the trace has nothing.
+    endless,    ///< It came to a loop of direct jumps.
+  };
+
+  Walker(GraphCache& graphs, BlockTable& table, FlowBuilder& flow)
+      : graphs_(graphs), table_(table), flow_(flow) {}
+
+  std::uint64_t ip() const { return ip_; }
+
+  /// Continues at an address, in the flow's current address space. False if there is no code.
+  bool jump(std::uint64_t address, Isa isa);
+
+  void forget_calls() { returns_ = {}; }
+
+  /// The inner loop: uses up `bits`, then TNT, TIP, PAD and timing packets, for as long as all is ordinary.
+  /// Returns whether it met a deferred TIP.
+  bool sprint(PacketReader& reader, TntBits& bits, Clock& clock);
+
+  /// Walks up to, but not through, the instruction at `address`.
+  Outcome walk_to(std::uint64_t address);
+
+  /// Walks through the first instruction that `stops` accepts; it is given a block and its address, and
+  /// returns how many of the block's instructions ran, or nothing to go on. `last_block()` is then that
+  /// block, and `ip()` is where it leads if it needs no trace.
+  template <typename Stops>
+  Outcome walk(const Stops& stops);
+
+  /// The next branch that needs trace, without walking there; null if there is none.
+  const Block* peek_branch();
+
+  const Block& last_block() const { return table_[path_.back().id]; }
+
+ private:
+  struct Step {
+    BlockId id;
+    std::uint64_t address;
+  };
+
+  template <typename Stops>
+  Outcome explore(const Stops& stops);
+  void commit_path();
+
+  GraphCache& graphs_;
+  BlockTable& table_;
+  FlowBuilder& flow_;
+  BlockGraph* graph_ = nullptr;
+  std::uint64_t ip_ = no_address;
+  ReturnStack returns_;
+  std::vector<Step> path_;
+};
+
+template <typename Stops>
+Walker::Outcome Walker::explore(const Stops& stops) {
+  path_.clear();
+  std::uint64_t address = ip_;
+  for (;;) {
+    const auto id = graph_->block_at(address);
+    if (!id) return Outcome::no_code;
+    const Block& block = table_[*id];
+    if (const std::optional<std::size_t> count = stops(block, address)) {
+      path_.push_back({table_.prefix(*id, *count), address});
+      return Outcome::arrived;
+    }
+    if (needs_trace(block)) return Outcome::undecided;
+    path_.push_back({*id, address});
+    address = taken_target(block, address);
+    // Brent's cycle test: compare with the step at the last power of two.
+    if (address == path_[std::bit_floor(path_.size()) - 1].address) return Outcome::endless;
+  }
+}
+
+template <typename Stops>
+Walker::Outcome Walker::walk(const Stops& stops) {
+  const Outcome outcome = explore(stops);
+  if (outcome == Outcome::arrived || outcome == Outcome::no_code) commit_path();
+  return outcome;
+}
+
+/// For `Walker::walk`: through the next branch that needs trace.
+inline std::optional<std::size_t> at_decision(const Block& block, std::uint64_t /*address*/) {
+  return needs_trace(block) ? std::optional(block.lengths.size()) : std::nullopt;
+}
+
+}  // namespace tracedec::pt

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "formats/documents/description.h"
+#include "tracedec/ledger.h"
+
+/// All that needs the JSON library, which is slow to compile. Bytes that are not UTF-8 become U+FFFD.
+namespace tracedec::json {
+
+/// A string with its quotes.
+std::string quoted(std::string_view text);
+
+/// A gap as one line of a listing.
+std::string gap_line(const Gap& gap);
+
+std::string summary(const Ledger& ledger);
+std::string info(const Description& description);
+
+}  // namespace tracedec::json

@@ -1,0 +1,195 @@
+#include "formats/listing/flow_listing.h"
+
+#include <unordered_map>
+
+#include "core/block_table.h"
+
+namespace tracedec::listing {
+namespace {
+
+std::string_view kind_of(Branch branch) {
+  constexpr auto names = std::to_array<std::string_view>(
+      {"", "cond", "jump", "call", "return", "far-call", "far-return", "far-jump"});
+  return names[static_cast<std::size_t>(branch)];
+}
+
+/// None for events that have no line of their own.
+std::optional<Row> row_of(const Event& event, View view) {
+  if (event.kind == EventKind::ptwrite)
+    return Row{.type = "ptwrite", .kind = "ptwrite", .ip = event.ip, .payload = event.value};
+  if (view != View::branches) return std::nullopt;
+  switch (event.kind) {
+    case EventKind::unwalked: return Row{"branch", "unwalked", event.ip, event.value};
+    case EventKind::interrupt: return Row{"event", "interrupt", event.ip, event.value};
+    case EventKind::transaction_begin: return Row{"event", "tx-begin", event.ip};
+    case EventKind::transaction_commit: return Row{"event", "tx-commit", event.ip};
+    case EventKind::transaction_abort: return Row{"event", "tx-abort", event.ip};
+    default: return std::nullopt;
+  }
+}
+
+/// All that the lines of one execution of a block depend on, apart from their holes.
+struct Execution {
+  BlockId block;
+  const AddressSpace* space;
+  std::uint64_t next_ip;  // `no_address` too where the lines do not show it.
+
+  bool operator==(const Execution&) const = default;
+};
+
+struct ExecutionHash {
+  std::size_t operator()(const Execution& key) const noexcept {
+    return (key.next_ip << 20) ^ key.block ^ (std::hash<const void*>()(key.space) << 8);
+  }
+};
+
+class FlowListing final : public Stage {
+ public:
+  FlowListing(View view, std::unique_ptr<Form> form, Symbols& symbols, Sink sink)
+      : view_(view),
+        form_(std::move(form)),
+        symbols_(symbols),
+        output_(std::move(sink)),
+        needs_next_(view == View::branches || form_->shows(Field::to)) {}
+
+  bool needs_time() const override { return form_->shows(Field::time); }
+
+  bool consume(const Batch& batch) override {
+    constexpr std::size_t cache_limit = 64 << 20;
+    if (cached_bytes_ > cache_limit) forget_templates();
+    for (std::size_t i = 0; i < batch_field_count; ++i)
+      fillings_[i] = form_->batch_field(static_cast<Field>(i), batch);
+
+    std::size_t done = 0;
+    for (std::size_t i = 0; i < batch.events.size(); ++i) {
+      const std::size_t position = batch.events[i].position;
+      if (position > done) write_blocks(batch, done, position, needs_next_ ? reached(batch, i) : no_address);
+      done = position;
+      write_event(batch, batch.events[i]);
+    }
+    write_blocks(batch, done, batch.blocks.size(), batch.next_ip);
+    return output_.is_open();
+  }
+
+  void finish() override { output_.flush(); }
+
+ private:
+  struct Recent {
+    Execution execution{};
+    const Template* lines = nullptr;
+  };
+
+  /// Where the block before an event led.
+  static std::uint64_t reached(const Batch& batch, std::size_t event) {
+    const std::size_t position = batch.events[event].position;
+    for (; event < batch.events.size() && batch.events[event].position == position; ++event) {
+      if (batch.events[event].kind != EventKind::time) return batch.events[event].ip;
+    }
+    return position < batch.blocks.size() ? batch.address(batch.blocks[position]) : batch.next_ip;
+  }
+
+  void write_blocks(const Batch& batch, std::size_t first, std::size_t end, std::uint64_t next_ip) {
+    for (std::size_t i = first; i < end; ++i) {
+      Execution execution{batch.blocks[i], batch.space, no_address};
+      if (needs_next_) execution.next_ip = i + 1 < end ? batch.address(batch.blocks[i + 1]) : next_ip;
+      if (execution.block >= recent_.size()) [[unlikely]]
+        recent_.resize(2 * std::size_t{execution.block} + 1);
+      Recent& recent = recent_[execution.block];
+      if (recent.execution != execution) recent = {execution, &template_for(batch, execution)};
+      write(*recent.lines);
+    }
+  }
+
+  void write(const Template& lines) {
+    const std::string_view text = lines.text;
+    std::size_t done = 0;
+    for (const Template::Hole& hole : lines.holes) {
+      if (hole.at > done) output_.write(text.substr(done, hole.at - done));
+      output_.write(fillings_[static_cast<std::size_t>(hole.field)]);
+      done = hole.at;
+    }
+    output_.write({text.data() + done, text.size() - done});
+  }
+
+  void write_event(const Batch& batch, const Event& event) {
+    if (event.kind == EventKind::time) {
+      Batch now = batch;
+      now.time_ns = event.value;
+      if (needs_time())
+        fillings_[static_cast<std::size_t>(Field::time)] = form_->batch_field(Field::time, now);
+    } else if (event.kind == EventKind::gap) {
+      output_.write(form_->gap_line(batch.gaps[event.value]));
+    } else if (const auto row = row_of(event, view_);
+               row && (form_->marks_events() || row->type == "branch")) {
+      Template line;
+      form_->add_row(*row, {batch.table->code(), symbols_, *batch.space}, line);
+      write(line);
+    }
+  }
+
+  const Template& template_for(const Batch& batch, const Execution& execution) {
+    const auto [entry, is_new] = templates_.try_emplace(execution);
+    Template& lines = entry->second;
+    if (is_new) {
+      const Namer namer{batch.table->code(), symbols_, *batch.space};
+      for (const Row& row : rows_of(batch, execution)) form_->add_row(row, namer, lines);
+      cached_bytes_ += sizeof *entry + lines.text.size() + lines.holes.size() * sizeof(Template::Hole);
+    }
+    return lines;
+  }
+
+  std::vector<Row> rows_of(const Batch& batch, const Execution& execution) const {
+    const Block& block = batch.block(execution.block);
+    const std::uint64_t start = batch.address(execution.block);
+    const Bytes code = batch.table->code().image(block.image).bytes.subspan(block.offset, block.size);
+    const bool falls_through = block.branch == Branch::conditional && execution.next_ip == start + block.size;
+    const bool taken = block.branch != Branch::none && !falls_through;
+    Row last{.type = "insn",
+             .kind = kind_of(block.branch),
+             .ip = last_address(block, start),
+             .to = taken ? execution.next_ip : no_address,
+             .code = code.last(block.lengths.back()),
+             .isa = block.isa};
+
+    if (view_ == View::ranges) return {{"range", last.kind, start, last.to, last.ip, block.lengths.size()}};
+    if (view_ == View::branches) {
+      last.type = "branch";
+      const bool outcome_known = block.branch != Branch::conditional || execution.next_ip != no_address;
+      return taken && outcome_known ? std::vector{last} : std::vector<Row>{};
+    }
+    std::vector<Row> rows;
+    std::size_t offset = 0;
+    for (const std::uint8_t length : block.lengths.first(block.lengths.size() - 1)) {
+      rows.push_back(
+          {.type = "insn", .ip = start + offset, .code = code.subspan(offset, length), .isa = block.isa});
+      offset += length;
+    }
+    rows.push_back(last);
+    return rows;
+  }
+
+  void forget_templates() {
+    templates_.clear();
+    recent_.clear();
+    cached_bytes_ = 0;
+  }
+
+  View view_;
+  std::unique_ptr<Form> form_;
+  Symbols& symbols_;
+  Output output_;
+  bool needs_next_;
+
+  std::array<std::string, batch_field_count> fillings_;
+  std::unordered_map<Execution, Template, ExecutionHash> templates_;
+  std::vector<Recent> recent_;  // By block: nearly always the template that it needs again.
+  std::size_t cached_bytes_ = 0;
+};
+
+}  // namespace
+
+std::unique_ptr<Stage> make_flow_listing(View view, std::unique_ptr<Form> form, Symbols& symbols, Sink sink) {
+  return std::make_unique<FlowListing>(view, std::move(form), symbols, std::move(sink));
+}
+
+}  // namespace tracedec::listing

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+
+#include "core/symbols.h"
+#include "formats/listing/form.h"
+#include "formats/text/output.h"
+#include "tracedec/stage.h"
+
+namespace tracedec::listing {
+
+/// What a line stands for.
+enum class View : std::uint8_t { ranges, instructions, branches };
+
+/// The stage that writes the flow as lines.
+std::unique_ptr<Stage> make_flow_listing(View view, std::unique_ptr<Form> form, Symbols& symbols, Sink sink);
+
+}  // namespace tracedec::listing

@@ -1,0 +1,55 @@
+#include "formats/text/text.h"
+
+#include <array>
+
+#include <fmt/core.h>
+
+namespace tracedec::text {
+
+std::string printable(std::string_view name) {
+  std::string shown;
+  for (std::size_t i = 0; i < name.size(); ++i) {
+    const auto byte = static_cast<unsigned char>(name[i]);
+    const bool is_c1 = byte == 0xc2 && i + 1 < name.size() && (name[i + 1] & 0xe0) == 0x80;
+    if (byte < 0x20 || byte == 0x7f) {
+      shown += fmt::format("\\x{:02x}", byte);
+    } else if (is_c1) {
+      shown += fmt::format("\\u{:04x}", static_cast<unsigned char>(name[++i]));
+    } else {
+      shown += name[i];
+    }
+  }
+  return shown;
+}
+
+std::string seconds(std::uint64_t time_ns) {
+  constexpr std::uint64_t second = 1'000'000'000;
+  return fmt::format("{}.{:09}", time_ns / second, time_ns % second);
+}
+
+std::string grouped(std::uint64_t count) {
+  return count < 1000 ? std::to_string(count) : fmt::format("{},{:03}", grouped(count / 1000), count % 1000);
+}
+
+std::string byte_size(std::uint64_t bytes) {
+  if (bytes < 1024) return counted(bytes, "byte");
+  constexpr std::array units{"KiB", "MiB", "GiB", "TiB"};
+  double amount = static_cast<double>(bytes) / 1024;
+  std::size_t unit = 0;
+  for (; amount >= 1024 && unit + 1 < units.size(); ++unit) amount /= 1024;
+  return fmt::format("{:.1f} {}", amount, units[unit]);
+}
+
+std::string counted(std::uint64_t count, std::string_view noun) {
+  return fmt::format("{} {}{}", grouped(count), noun, count == 1 ? "" : "s");
+}
+
+std::string_view file_name(std::string_view path) { return path.substr(path.rfind('/') + 1); }
+
+std::string styled(std::string_view text, Style style, bool color) {
+  constexpr std::array codes{"2", "33", "36", "1;31"};
+  return color ? fmt::format("\033[{}m{}\033[0m", codes[static_cast<std::size_t>(style)], text)
+               : std::string(text);
+}
+
+}  // namespace tracedec::text

@@ -1,0 +1,72 @@
+#include "pipeline/accounts.h"
+
+#include <algorithm>
+#include <map>
+
+#include <fmt/core.h>
+
+namespace tracedec {
+
+bool is_selected(const std::vector<std::int32_t>& wanted, std::int32_t id) {
+  return wanted.empty() || std::ranges::find(wanted, id) != wanted.end();
+}
+
+bool is_selected(const Selection& selection, const TraceStream& stream, const TraceRun& run) {
+  return is_selected(selection.cpus, stream.cpu) &&
+         (run.tid == unknown_id ||
+          (is_selected(selection.tids, run.tid) && is_selected(selection.pids, run.pid)));
+}
+
+Accounts::Accounts(const Session::State& session) : session_(session) {
+  const Recording& recording = session.recording;
+  ledger_.samples = recording.samples;
+  ledger_.aux_records = recording.aux_records;
+  ledger_.aux_lost = recording.aux_lost;
+  ledger_.warnings = recording.warnings;
+
+  std::set<std::string_view> unknown_protocols;
+  for (const TraceStream& stream : recording.streams) {
+    ledger_.bytes.total += stream.size() + stream.padding;
+    ledger_.bytes.padding += stream.padding;
+    if (session.registry.protocol(stream.protocol) != nullptr) continue;
+    ledger_.bytes.skipped += stream.size();
+    if (unknown_protocols.insert(stream.protocol).second) {
+      ledger_.warnings.push_back(
+          fmt::format("there is no decoder for {} trace, so it is skipped", stream.protocol));
+    }
+  }
+  const Selection& selection = session.options.selection;
+  if ((selection.from_ns || selection.to_ns) && !recording.time_conversion) {
+    ledger_.warnings.emplace_back("the trace has no time, so selecting by time leaves nothing");
+  }
+}
+
+void Accounts::add(const Piece& piece, std::uint64_t window_size) {
+  ledger_.fast_bytes += piece.fast_bytes;
+  ledger_.reference_bytes += piece.reference_bytes;
+  ledger_.bytes.skipped += piece.skipped_bytes;
+  tracedec::add(ledger_.verification, piece.verification);
+  missing_images_.insert(piece.missing_images.begin(), piece.missing_images.end());
+  bytes_done_ += window_size;
+  if (session_.options.on_progress)
+    session_.options.on_progress(bytes_done_, ledger_.bytes.total - ledger_.bytes.padding);
+}
+
+Ledger Accounts::close() {
+  ByteCounts& bytes = ledger_.bytes;
+  bytes.decoded = ledger_.fast_bytes + ledger_.reference_bytes;
+
+  std::map<std::pair<std::string_view, std::string_view>, const Image*> by_name;
+  for (const ImageId id : missing_images_) {
+    const Image& image = session_.program->image(id);
+    by_name[{image.path, image.build_id}] = &image;
+  }
+  for (const auto& [name, image] : by_name) {
+    if (ledger_.missing_images.size() == Ledger::list_limit) break;
+    ledger_.missing_images.push_back({image->path, image->build_id, image->cause_if_absent, image->searched});
+  }
+  if (!ledger_.complete) bytes.unselected = bytes.total - bytes.padding - bytes.decoded - bytes.skipped;
+  return std::move(ledger_);
+}
+
+}  // namespace tracedec

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <cstdint>
+#include <set>
+
+#include "core/piece.h"
+#include "pipeline/session_state.h"
+
+namespace tracedec {
+
+/// Whether an id passes a list of `Selection`.
+bool is_selected(const std::vector<std::int32_t>& wanted, std::int32_t id);
+
+/// Whether any of a run can pass a selection.
+bool is_selected(const Selection& selection, const TraceStream& stream, const TraceRun& run);
+
+/// Keeps the ledger of one run, apart from its gaps.
+class Accounts {
+ public:
+  explicit Accounts(const Session::State& session);
+
+  Ledger& ledger() { return ledger_; }
+
+  /// Books a piece that was made of `window_size` bytes, and reports progress.
+  void add(const Piece& piece, std::uint64_t window_size);
+
+  /// Balances the books and gives them up.
+  Ledger close();
+
+ private:
+  const Session::State& session_;
+  Ledger ledger_;
+  std::set<ImageId> missing_images_;
+  std::uint64_t bytes_done_ = 0;
+};
+
+}  // namespace tracedec

@@ -1,0 +1,120 @@
+#include "pipeline/delivery.h"
+
+#include <algorithm>
+
+namespace tracedec {
+namespace {
+
+std::optional<std::int32_t> known(std::int32_t id) {
+  return id != unknown_id ? std::optional(id) : std::nullopt;
+}
+
+/// What holding a slice costs, in block ids.
+std::size_t weight_of(const Slice& slice) { return 64 + slice.blocks().size() + 12 * slice.events().size(); }
+
+}  // namespace
+
+void Delivery::pass_blocks(ThreadState& thread, const Slice& slice, std::size_t first, std::size_t end) {
+  if (first == end) return;
+  const BlockTable& table = *session_.blocks;
+  for (const OpenGap& gap : thread.open_gaps) {
+    const std::uint64_t resume_ip = slice.address(table[slice.blocks()[first]]);
+    if (gap.ledger_index) ledger_.gaps[*gap.ledger_index].resume_ip = resume_ip;
+    if (gap.parcel < parcels_sent_) continue;
+    Parcel& parcel = held_[gap.parcel - parcels_sent_];
+    parcel.gaps[gap.index].resume_ip = resume_ip;
+    --parcel.open_gaps;
+  }
+  thread.open_gaps.clear();
+  thread.lacks_code.clear();
+  const Block& last = table[slice.blocks()[end - 1]];
+  thread.last_ip = last_address(last, slice.address(last));
+}
+
+bool Delivery::open_gap(ThreadState& thread, Parcel& parcel, Gap gap) {
+  // Each sync point within missing code finds it missing again.
+  if (gap.cause == GapCause::missing_image || gap.cause == GapCause::wrong_image) {
+    if (std::ranges::find(thread.lacks_code, gap.cause) != thread.lacks_code.end()) return false;
+    thread.lacks_code.push_back(gap.cause);
+  }
+  gap.cpu = known(parcel.slice.cpu);
+  gap.tid = known(parcel.slice.stretch.context.turn.tid);
+  gap.last_ip = thread.last_ip;
+
+  OpenGap open{parcels_sent_ + held_.size() - 1, parcel.gaps.size(), std::nullopt};
+  ++ledger_.gap_counts[gap.cause];
+  if (ledger_.gaps.size() < Ledger::list_limit) {
+    open.ledger_index = ledger_.gaps.size();
+    ledger_.gaps.push_back(gap);
+  }
+  thread.open_gaps.push_back(open);
+  parcel.gaps.push_back(std::move(gap));
+  ++parcel.open_gaps;
+  return true;
+}
+
+bool Delivery::add(Slice slice, bool selected) {
+  held_items_ += weight_of(slice);
+  Parcel& parcel = held_.emplace_back(Parcel{std::move(slice), selected});
+  const Slice& added = parcel.slice;
+  // Where threads are unknown, each stream stands for one.
+  const std::int32_t tid = added.stretch.context.turn.tid;
+  ThreadState& thread = threads_[tid != unknown_id ? tid : -1 - static_cast<std::int64_t>(added.stream)];
+
+  const bool keeps_events = selected && !session_.stages.empty();
+  std::size_t done = 0;
+  for (Event event : added.events()) {
+    const std::size_t position = added.position(event);
+    event.position = selected ? static_cast<std::uint32_t>(position) : 0;
+    if (event.kind == EventKind::gap) {
+      pass_blocks(thread, added, std::exchange(done, position), position);
+      if (!open_gap(thread, parcel, added.piece->gaps[event.value])) continue;
+      event.value = parcel.gaps.size() - 1;
+      parcel.events.push_back(event);
+    } else if (keeps_events && (event.kind != EventKind::time || event.value > added.stretch.time_ns)) {
+      parcel.events.push_back(event);
+    }
+  }
+  pass_blocks(thread, added, done, added.blocks().size());
+
+  while (!held_.empty() && (held_.front().open_gaps == 0 || is_over_limit())) send_front();
+  return ledger_.complete;
+}
+
+bool Delivery::is_over_limit() const {
+  constexpr std::size_t limit = 4 << 20;
+  return held_items_ > limit || session_.stages.empty();
+}
+
+void Delivery::send_front() {
+  const Parcel& parcel = held_.front();
+  const Stretch& stretch = parcel.slice.stretch;
+  const Batch batch{.blocks = parcel.selected ? parcel.slice.blocks() : std::span<BlockId>(),
+                    .events = parcel.events,
+                    .gaps = parcel.gaps,
+                    .next_ip = stretch.next_ip,
+                    .time_ns = stretch.time_ns,
+                    .cpu = known(parcel.slice.cpu),
+                    .pid = known(stretch.context.turn.pid),
+                    .tid = known(stretch.context.turn.tid),
+                    .comm = stretch.context.comm,
+                    .space = stretch.context.space,
+                    .table = &*session_.blocks};
+  if (ledger_.complete && parcel.selected) {
+    ledger_.instructions += stretch.tally.instructions;
+    ledger_.calls += stretch.tally.calls;
+  }
+  if (!batch.blocks.empty() || !batch.events.empty()) {
+    for (Stage* stage : session_.stages) ledger_.complete = ledger_.complete && stage->consume(batch);
+  }
+  held_items_ -= weight_of(parcel.slice);
+  held_.pop_front();
+  ++parcels_sent_;
+}
+
+void Delivery::finish() {
+  while (!held_.empty()) send_front();
+  for (Stage* stage : session_.stages) stage->finish();
+}
+
+}  // namespace tracedec

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <cstdint>
+#include <deque>
+#include <map>
+#include <optional>
+#include <vector>
+
+#include "pipeline/session_state.h"
+#include "pipeline/slice.h"
+
+namespace tracedec {
+
+/// Hands ordered slices to the stages, and completes their gaps with the thread's addresses on both sides.
+///
+/// Where a thread resumes shows only later, perhaps on another CPU. So batches are held back while a gap is
+/// open, up to a limit; past it the stages get the gap without that address, and only the ledger has it.
+class Delivery {
+ public:
+  Delivery(Session::State& session, Ledger& ledger) : session_(session), ledger_(ledger) {}
+
+  /// Of a slice that is not selected, only the gaps go on. False once a stage has ended the run.
+  bool add(Slice slice, bool selected);
+
+  void finish();
+
+ private:
+  struct Parcel {
+    Slice slice;
+    bool selected = true;
+    std::vector<Event> events{};
+    std::vector<Gap> gaps{};
+    std::size_t open_gaps = 0;
+  };
+  struct OpenGap {
+    std::uint64_t parcel;  // Counted from the start of the run.
+    std::size_t index;
+    std::optional<std::size_t> ledger_index;
+  };
+  struct ThreadState {
+    std::optional<std::uint64_t> last_ip;
+    std::vector<OpenGap> open_gaps;
+    std::vector<GapCause> lacks_code;  // Since its last instruction.
+  };
+
+  void pass_blocks(ThreadState& thread, const Slice& slice, std::size_t first, std::size_t end);
+  bool open_gap(ThreadState& thread, Parcel& parcel, Gap gap);
+  bool is_over_limit() const;
+  void send_front();
+
+  Session::State& session_;
+  Ledger& ledger_;
+  std::map<std::int64_t, ThreadState> threads_;
+  std::deque<Parcel> held_;
+  std::uint64_t parcels_sent_ = 0;
+  std::size_t held_items_ = 0;
+};
+
+}  // namespace tracedec

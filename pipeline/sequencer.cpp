@@ -1,0 +1,123 @@
+#include "pipeline/sequencer.h"
+
+#include <algorithm>
+#include <queue>
+#include <tuple>
+
+#include <sched.h>
+
+#include "pipeline/delivery.h"
+#include "pipeline/stream_cursor.h"
+
+namespace tracedec {
+namespace {
+
+constexpr std::uint64_t end_of_time = ~std::uint64_t{0};
+
+unsigned available_cpus() {
+  cpu_set_t allowed;
+  if (sched_getaffinity(0, sizeof allowed, &allowed) == 0) return CPU_COUNT(&allowed);
+  return std::max(1U, std::thread::hardware_concurrency());
+}
+
+unsigned threads_worth_starting(const Session::State& session) {
+  std::uint64_t windows = 0;
+  for (const TraceStream& stream : session.recording.streams)
+    windows += stream.size() / StreamCursor::window_size + 1;
+  const unsigned wanted = session.options.threads != 0 ? session.options.threads : available_cpus();
+  return static_cast<unsigned>(std::clamp<std::uint64_t>(windows, 1, wanted));
+}
+
+bool selects_by_time(const Selection& selection) { return selection.from_ns || selection.to_ns; }
+
+bool needs_time_events(const Session::State& session) {
+  const bool merges = session.recording.streams.size() > 1 && !session.stages.empty();
+  return merges || selects_by_time(session.options.selection) ||
+         std::ranges::any_of(session.stages, &Stage::needs_time);
+}
+
+class Sequencer {
+ public:
+  Sequencer(Session::State& session, unsigned threads)
+      : session_(session),
+        selection_(session.options.selection),
+        setup_{session.recording, *session.threads, *session.blocks, session.options.engine,
+               needs_time_events(session)},
+        workers_(setup_, threads),
+        accounts_(session),
+        delivery_(session, accounts_.ledger()) {
+    const std::size_t streams = session.recording.streams.size();
+    for (std::size_t stream = 0; stream < streams; ++stream) {
+      const std::size_t look_ahead = threads == 1 ? 1 : std::max<std::size_t>(1, 4 * threads / streams);
+      cursors_.emplace_back(session, stream, workers_, accounts_, look_ahead);
+    }
+  }
+
+  Ledger run() {
+    for (std::size_t stream = 0; stream < cursors_.size(); ++stream) enqueue(stream);
+    bool going = true;
+    while (going && !waiting_.empty()) going = deliver_earliest();
+    for (const TraceLoss& loss : session_.recording.losses) {
+      const Context context{{unknown_id, loss.tid}, &session_.program->space(unknown_id, 0)};
+      going = going && delivery_.add(slice_for_loss(loss, context, std::nullopt), true);
+    }
+    delivery_.finish();
+    return accounts_.close();
+  }
+
+ private:
+  using Head = std::tuple<std::uint64_t, std::int32_t, std::size_t>;  // time, cpu, stream
+
+  void enqueue(std::size_t stream) {
+    if (const Slice* slice = cursors_[stream].front())
+      waiting_.emplace(slice->stretch.time_ns.value_or(0), slice->cpu, stream);
+  }
+
+  /// The last moment up to which nothing comes between a slice that starts at `time_ns` and the stages.
+  std::uint64_t horizon(std::uint64_t time_ns) const {
+    std::uint64_t limit = waiting_.empty() ? end_of_time : std::get<0>(waiting_.top());
+    if (time_ns < selection_.from_ns) limit = std::min(limit, *selection_.from_ns - 1);
+    if (time_ns <= selection_.to_ns) limit = std::min(limit, *selection_.to_ns);
+    return limit;
+  }
+
+  bool deliver_earliest() {
+    const auto [time_ns, cpu, stream] = waiting_.top();
+    waiting_.pop();
+    Slice& rest = *cursors_[stream].front();
+    Slice slice = rest.take_until(horizon(time_ns), *session_.blocks);
+    if (!rest.piece) cursors_[stream].pop();
+
+    const bool selected = is_wanted(slice.stretch);
+    if (selected && selects_by_time(selection_)) {
+      slice.stretch.tally = {};
+      for (const BlockId id : slice.blocks()) slice.stretch.tally.add((*session_.blocks)[id]);
+    }
+    if (!delivery_.add(std::move(slice), selected)) return false;
+    enqueue(stream);
+    return true;
+  }
+
+  bool is_wanted(const Stretch& stretch) const {
+    const bool in_time = !selects_by_time(selection_) ||
+                         (stretch.time_ns && *stretch.time_ns >= selection_.from_ns.value_or(0) &&
+                          *stretch.time_ns <= selection_.to_ns.value_or(end_of_time));
+    return in_time && is_selected(selection_.pids, stretch.context.turn.pid) &&
+           is_selected(selection_.tids, stretch.context.turn.tid);
+  }
+
+  Session::State& session_;
+  const Selection& selection_;
+  DecodeSetup setup_;
+  Workers workers_;
+  Accounts accounts_;
+  Delivery delivery_;
+  std::deque<StreamCursor> cursors_;
+  std::priority_queue<Head, std::vector<Head>, std::greater<>> waiting_;
+};
+
+}  // namespace
+
+Ledger sequence(Session::State& session) { return Sequencer(session, threads_worth_starting(session)).run(); }
+
+}  // namespace tracedec

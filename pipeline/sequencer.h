@@ -1,0 +1,10 @@
+#pragma once
+
+#include "tracedec/session.h"
+
+namespace tracedec {
+
+/// Decodes all streams in parallel, and gives their flow to the stages in order of (time, cpu, offset).
+Ledger sequence(Session::State& session);
+
+}  // namespace tracedec

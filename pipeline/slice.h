@@ -1,0 +1,36 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <span>
+
+#include "core/piece.h"
+
+namespace tracedec {
+
+/// A stretch, or part of one, on its way from a worker to the stages.
+struct Slice {
+  std::shared_ptr<Piece> piece{};
+  Stretch stretch{};
+  std::size_t stream = 0;
+  std::int32_t cpu = unknown_id;
+  std::uint32_t blocks_cut_off = 0;  ///< From its front. The events' positions still count them.
+
+  std::span<BlockId> blocks() const { return piece->blocks_of(stretch); }
+  std::span<const Event> events() const { return piece->events_of(stretch); }
+  std::uint64_t address(const Block& block) const { return stretch.context.space->address_of(block); }
+
+  /// Where an event lies among `blocks()`.
+  std::size_t position(const Event& event) const {
+    return std::min<std::size_t>(event.position - blocks_cut_off, blocks().size());
+  }
+
+  /// Splits off and returns all that comes before the first time event later than `time_ns`, and all of the
+  /// tally. If there is no such event, nothing is left.
+  Slice take_until(std::uint64_t time_ns, const BlockTable& table);
+};
+
+/// Mends the block that a sync point cut in two, so that where those lie does not show in the flow.
+void join_at_sync_point(Slice& before, Slice& after, BlockTable& table);
+
+}  // namespace tracedec

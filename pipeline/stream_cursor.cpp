@@ -1,0 +1,98 @@
+#include "pipeline/stream_cursor.h"
+
+#include <algorithm>
+
+namespace tracedec {
+
+Slice slice_for_loss(const TraceLoss& loss, const Context& context, std::optional<std::uint64_t> time_ns) {
+  auto piece = std::make_shared<Piece>();
+  piece->events.push_back({.kind = EventKind::gap});
+  piece->gaps.push_back({.cause = loss.cause,
+                         .offset = loss.input_offset,
+                         .time_ns = time_ns ? time_ns : loss.time_ns,
+                         .detail = loss.detail});
+  return {piece, {.context = context, .time_ns = piece->gaps[0].time_ns, .end_event = 1}};
+}
+
+StreamCursor::StreamCursor(Session::State& session, std::size_t stream, Workers& workers, Accounts& accounts,
+                           std::size_t look_ahead)
+    : session_(session),
+      index_(stream),
+      stream_(session.recording.streams[stream]),
+      protocol_(session.registry.protocol(stream_.protocol)),
+      workers_(workers),
+      accounts_(accounts),
+      look_ahead_(look_ahead) {
+  plan_ahead();
+}
+
+void StreamCursor::plan_ahead() {
+  while (planned_run_ < stream_.runs.size() && steps_.size() < look_ahead_) {
+    const TraceRun& run = stream_.runs[planned_run_];
+    if (protocol_ != nullptr && is_selected(session_.options.selection, stream_, run) &&
+        planned_bytes_ < run.size()) {
+      const std::uint64_t begin =
+          std::exchange(planned_bytes_, std::min(planned_bytes_ + window_size, run.size()));
+      steps_.push_back({&run, workers_.submit(*protocol_, {&stream_, &run, begin, planned_bytes_})});
+      continue;
+    }
+    if (protocol_ != nullptr) accounts_.ledger().bytes.unselected += run.size() - planned_bytes_;
+    steps_.push_back({&run, nullptr});
+    ++planned_run_;
+    planned_bytes_ = 0;
+  }
+}
+
+void StreamCursor::add(const std::shared_ptr<Piece>& piece, Stretch stretch) {
+  // A sync point's exact time may lie before the estimate that preceded it.
+  if (time_ns_) stretch.time_ns = std::max(*time_ns_, stretch.time_ns.value_or(0));
+  time_ns_ = stretch.time_ns;
+  const auto events = piece->events_of(stretch);
+  const auto last_time = std::find_if(events.rbegin(), events.rend(),
+                                      [](const Event& event) { return event.kind == EventKind::time; });
+  if (last_time != events.rend()) time_ns_ = std::max(time_ns_.value_or(0), last_time->value);
+
+  last_context_ = stretch.context;
+  Slice slice{piece, stretch, index_, stream_.cpu};
+  if (std::exchange(may_join_, true) && !session_.stages.empty())
+    join_at_sync_point(slices_.back(), slice, *session_.blocks);
+  slices_.push_back(std::move(slice));
+}
+
+void StreamCursor::add_losses(const TraceRun& run) {
+  for (const TraceLoss& loss : run.losses_after) {
+    const Turn named{run.pid, run.tid != unknown_id ? run.tid : loss.tid};
+    Slice slice = slice_for_loss(
+        loss, last_context_.value_or(Context{named, &session_.program->space(named.pid, 0)}), time_ns_);
+    // Before the loss, the flow had reached the end of the last slice.
+    if (last_context_) slice.piece->events[0].ip = slices_.back().stretch.next_ip;
+    add(slice.piece, slice.stretch);
+  }
+  may_join_ = false;
+  last_context_.reset();
+  time_ns_.reset();
+}
+
+void StreamCursor::take_step() {
+  const Step step = std::move(steps_.front());
+  steps_.pop_front();
+  plan_ahead();
+  if (!step.job) {
+    add_losses(*step.run);
+    return;
+  }
+  const std::shared_ptr<Piece> piece = workers_.wait_for(*step.job);
+  accounts_.add(*piece, step.job->window.end - step.job->window.begin);
+  for (const Stretch& stretch : piece->stretches) add(piece, stretch);
+  if (piece->end_time_ns) time_ns_ = std::max(time_ns_.value_or(0), *piece->end_time_ns);
+}
+
+Slice* StreamCursor::front() {
+  // A slice is final only when the one after it is known.
+  while (slices_.size() < 2 && !steps_.empty()) take_step();
+  return slices_.empty() ? nullptr : &slices_.front();
+}
+
+void StreamCursor::pop() { slices_.pop_front(); }
+
+}  // namespace tracedec

@@ -1,0 +1,61 @@
+#pragma once
+
+#include <deque>
+#include <memory>
+#include <optional>
+
+#include "pipeline/accounts.h"
+#include "pipeline/slice.h"
+#include "pipeline/workers.h"
+
+namespace tracedec {
+
+/// Goes through one stream's slices in order, with the workers a few windows ahead.
+class StreamCursor {
+ public:
+  /// Fixed, so that the pieces do not depend on the number of threads. Small enough for a piece to stay in
+  /// the processor's cache.
+  static constexpr std::uint64_t window_size = 64 * 1024;
+
+  StreamCursor(Session::State& session, std::size_t stream, Workers& workers, Accounts& accounts,
+               std::size_t look_ahead);
+
+  /// Null at the end.
+  Slice* front();
+  /// Call after taking all of `front()`.
+  void pop();
+
+ private:
+  /// A window being decoded, or with no job the end of a run.
+  struct Step {
+    const TraceRun* run;
+    std::shared_ptr<Workers::Job> job;
+  };
+
+  void plan_ahead();
+  void take_step();
+  void add_losses(const TraceRun& run);
+  void add(const std::shared_ptr<Piece>& piece, Stretch stretch);
+
+  Session::State& session_;
+  std::size_t index_;
+  const TraceStream& stream_;
+  const Protocol* protocol_;
+  Workers& workers_;
+  Accounts& accounts_;
+  std::size_t look_ahead_;
+
+  std::size_t planned_run_ = 0;
+  std::uint64_t planned_bytes_ = 0;
+  std::deque<Step> steps_;
+
+  std::deque<Slice> slices_;
+  bool may_join_ = false;
+  std::optional<Context> last_context_;
+  std::optional<std::uint64_t> time_ns_;  // The latest in this run.
+};
+
+/// A slice with nothing but a gap for a loss that the recording reports.
+Slice slice_for_loss(const TraceLoss& loss, const Context& context, std::optional<std::uint64_t> time_ns);
+
+}  // namespace tracedec

@@ -1,0 +1,128 @@
+#include "pipeline/writers.h"
+
+#include <algorithm>
+#include <set>
+
+#include "formats/documents/json.h"
+#include "formats/documents/readable.h"
+#include "formats/listing/flow_listing.h"
+#include "formats/listing/packet_listing.h"
+#include "formats/text/text.h"
+#include "pipeline/accounts.h"
+
+namespace tracedec::writers {
+namespace {
+
+struct NamedView {
+  std::string_view name;
+  std::optional<listing::View> view;
+};
+
+constexpr auto views = std::to_array<NamedView>({{"ranges", listing::View::ranges},
+                                                 {"insns", listing::View::instructions},
+                                                 {"branches", listing::View::branches},
+                                                 {"none", std::nullopt}});
+
+std::unique_ptr<listing::Form> form_for(const Style& style) {
+  std::vector<listing::Field> fields;
+  for (const std::string& name : style.fields) {
+    const auto* found = std::ranges::find(listing::field_names, name);
+    if (found != listing::field_names.end())
+      fields.push_back(static_cast<listing::Field>(found - listing::field_names.begin()));
+  }
+  if (style.json) return listing::make_json_form(fields);
+  return fields.empty() ? listing::make_readable_form(style.color) : listing::make_column_form(fields);
+}
+
+std::string loss_line(const TraceLoss& loss, std::int32_t cpu, const Style& style) {
+  Gap gap{.cause = loss.cause, .offset = loss.input_offset, .time_ns = loss.time_ns, .detail = loss.detail};
+  if (cpu != unknown_id) gap.cpu = cpu;
+  if (loss.tid != unknown_id) gap.tid = loss.tid;
+  return style.json ? json::gap_line(gap) : readable::gap_line(gap, style.color);
+}
+
+}  // namespace
+
+std::vector<std::string> view_names() {
+  std::vector<std::string> names;
+  names.reserve(views.size());
+  for (const NamedView& view : views) names.emplace_back(view.name);
+  return names;
+}
+
+std::vector<std::string> field_names() { return {listing::field_names.begin(), listing::field_names.end()}; }
+
+std::vector<std::string> protocol_names() {
+  const Registry registry;
+  std::vector<std::string> names;
+  names.reserve(registry.protocols.size());
+  for (const Protocol& protocol : registry.protocols) names.emplace_back(protocol.name);
+  return names;
+}
+
+std::unique_ptr<Stage> make_listing(Session& session, std::string_view view, const Style& style, Sink sink) {
+  const auto* found = std::ranges::find(views, view, &NamedView::name);
+  if (found == views.end() || !found->view) return nullptr;
+  return listing::make_flow_listing(*found->view, form_for(style), *session.state().program, std::move(sink));
+}
+
+void write_packets(Session& session, const Style& style, Sink sink) {
+  const Session::State& state = session.state();
+  Output output(std::move(sink));
+  for (const TraceStream& stream : state.recording.streams) {
+    const Protocol* protocol = state.registry.protocol(stream.protocol);
+    for (const TraceRun& run : stream.runs) {
+      if (protocol != nullptr && run.size() > 0 && is_selected(state.options.selection, stream, run)) {
+        if (!style.json) output.write(listing::run_heading(stream, run));
+        const bool whole =
+            protocol->list_packets(state.recording, stream, run, [&](const PacketView& packet) {
+              output.write(style.json ? listing::packet_json(packet, stream, run)
+                                      : listing::packet_line(packet, style.color));
+              return output.is_open();
+            });
+        if (!whole) return;
+      }
+      for (const TraceLoss& loss : run.losses_after) output.write(loss_line(loss, stream.cpu, style));
+    }
+  }
+  for (const TraceLoss& loss : state.recording.losses) output.write(loss_line(loss, unknown_id, style));
+  output.flush();
+}
+
+std::string info(Session& session, const Style& style) {
+  const Session::State& state = session.state();
+  Description description{state.recording};
+  for (const auto& [tid, thread] : state.threads->by_tid()) {
+    description.threads.push_back({thread.pid, tid, state.threads->comm(tid, ~Moment{0})});
+  }
+  for (const ImageId id : state.program->images()) description.images.push_back(&state.program->image(id));
+  std::set<std::string_view> workarounds;
+  for (const TraceStream& stream : state.recording.streams) {
+    const Protocol* protocol = state.registry.protocol(stream.protocol);
+    if (protocol == nullptr) continue;
+    for (const std::string_view name : protocol->workarounds(stream)) workarounds.insert(name);
+  }
+  description.workarounds.assign(workarounds.begin(), workarounds.end());
+  return style.json ? json::info(description) : readable::info(description, style.color);
+}
+
+std::string summary_json(const Ledger& ledger) { return json::summary(ledger); }
+
+std::vector<std::string> summary_lines(const Ledger& ledger) { return readable::summary(ledger); }
+
+bool has_events(Session& session) {
+  const Session::State& state = session.state();
+  const auto has_sync_point = [&](const TraceStream& stream) {
+    const Protocol* protocol = state.registry.protocol(stream.protocol);
+    return protocol != nullptr && std::ranges::any_of(stream.runs, [&](const TraceRun& run) {
+             return !protocol->list_packets(state.recording, stream, run,
+                                            [](const PacketView& packet) { return !packet.synced; });
+           });
+  };
+  return state.recording.samples > 0 || state.recording.aux_lost > 0 ||
+         std::ranges::any_of(state.recording.streams, has_sync_point);
+}
+
+std::string printable(std::string_view text) { return text::printable(text); }
+
+}  // namespace tracedec::writers
