@@ -23,7 +23,13 @@ struct Image {
 };
 
 /// Instructions that do not branch, or not as their class says, and that trace packets refer to.
-enum class Effect : std::uint8_t { none, ptwrite, sets_page_table, enters_guest };
+enum class Effect : std::uint8_t {
+  none,
+  ptwrite,
+  sets_page_table,
+  enters_guest,
+  recent,  ///< From an extension that a reference engine may take for something else.
+};
 
 struct Instruction {
   std::uint8_t length = 0;
@@ -39,6 +45,9 @@ class Code {
   virtual ~Code() = default;
 
   virtual const AddressSpace& space(std::int32_t pid, Moment moment) const = 0;
+
+  /// The first moment after `moment` at which `space` gives another answer.
+  virtual std::optional<Moment> next_change(std::int32_t pid, Moment moment) const = 0;
 
   /// Looks for the file on first use.
   virtual const Image& image(ImageId id) const = 0;

@@ -9,7 +9,7 @@ namespace tracedec {
 FlowBuilder::FlowBuilder(const DecodeSetup& setup, const Window& window, Piece& piece)
     : setup_(setup), window_(window), piece_(piece) {}
 
-Context FlowBuilder::current_context() const {
+Context FlowBuilder::current_context() {
   const TraceRun& run = *window_.run;
   const bool timed = setup_.recording.sideband.timed;
   const Turn turn = run.tid != unknown_id
@@ -17,6 +17,7 @@ Context FlowBuilder::current_context() const {
                         : setup_.threads.running(window_.stream->cpu, timed ? time_ns_ : std::nullopt);
   constexpr Moment latest = ~Moment{0};
   const Moment moment = timed ? std::max(time_ns_.value_or(latest), turn.since_ns) : run.moment(position_);
+  space_until_ = timed ? setup_.blocks.code().next_change(turn.pid, moment) : std::nullopt;
   return {turn, &setup_.blocks.code().space(turn.pid, moment), setup_.threads.comm(turn.tid, moment)};
 }
 

@@ -27,7 +27,10 @@ class FlowBuilder {
 
   /// Time never goes back within a stretch.
   void set_time(std::uint64_t time_ns);
-  bool wants_time_events() const { return setup_.time_events; }
+  /// Whether `set_time` must follow every timing packet, or only those before an event.
+  bool watches_time() const { return setup_.time_events || space_until_.has_value(); }
+  /// Whether code has been replaced since the context was last checked, as by another thread.
+  bool space_has_expired() const { return space_until_ && time_ns_ >= space_until_; }
 
   const AddressSpace& space() const { return *stretch_.context.space; }
 
@@ -46,7 +49,7 @@ class FlowBuilder {
   GapCause code_gap(std::uint64_t address);
 
  private:
-  Context current_context() const;
+  Context current_context();
   void open(const Context& context);
 
   const DecodeSetup& setup_;
@@ -55,6 +58,7 @@ class FlowBuilder {
   Stretch stretch_;
   std::uint64_t position_ = 0;
   std::optional<std::uint64_t> time_ns_;
+  std::optional<std::uint64_t> space_until_;
   std::optional<std::size_t> blocks_at_code_gap_;
 };
 

@@ -87,14 +87,24 @@ void AddressHistory::map(AddressSpace& space, Mapping mapping) {
   space.map(mapping);
 }
 
-const AddressSpace& AddressHistory::at(std::int32_t pid, Moment moment) const {
+std::span<const AddressHistory::Era> AddressHistory::eras_of(std::int32_t pid) const {
   // Trace of an unknown thread can only be the one process that there is.
   const auto process =
       pid == unknown_id && processes_.size() == 1 ? processes_.begin() : processes_.find(pid);
-  if (process == processes_.end()) return shared_;
-  const std::vector<Era>& eras = process->second;
+  return process != processes_.end() ? process->second : std::span<const Era>();
+}
+
+const AddressSpace& AddressHistory::at(std::int32_t pid, Moment moment) const {
+  const auto eras = eras_of(pid);
+  if (eras.empty()) return shared_;
   const auto next = std::ranges::upper_bound(eras, moment, {}, &Era::from);
   return *(next == eras.begin() ? next : std::prev(next))->space;
+}
+
+std::optional<Moment> AddressHistory::next_change(std::int32_t pid, Moment moment) const {
+  const auto eras = eras_of(pid);
+  const auto next = std::ranges::upper_bound(eras, moment, {}, &Era::from);
+  return next != eras.end() ? std::optional(next->from) : std::nullopt;
 }
 
 }  // namespace tracedec

@@ -23,6 +23,7 @@ class AddressHistory {
   AddressHistory& operator=(const AddressHistory&) = delete;
 
   const AddressSpace& at(std::int32_t pid, Moment moment) const;
+  std::optional<Moment> next_change(std::int32_t pid, Moment moment) const;
 
  private:
   struct Era {
@@ -31,6 +32,7 @@ class AddressHistory {
     bool inherited;  // Still the parent's, and copied before it changes.
   };
 
+  std::span<const Era> eras_of(std::int32_t pid) const;
   void apply(const TaskRecord& task, bool timed);
   void apply(const MappingRecord& record);
   AddressSpace& begin_era(std::int32_t pid, Moment from, AddressSpace space);

@@ -45,10 +45,15 @@ ImageId ImageStore::add(const MappingRecord& record) {
 }
 
 Result<std::vector<Mapping>> ImageStore::add(const ImageOption& option) {
-  ImageFile& file = add_file(option.path);
+  // Parts of one file are one image, so that an instruction can lie across two of them.
+  const auto given = std::ranges::find_if(files_, [&](const ImageFile& other) {
+    return option.bytes.empty() && other.contents && other.image.found_at == option.path;
+  });
+  ImageFile& file = given != files_.end() ? *given : add_file(option.path);
   file.needs_search = false;
-  file.image.bytes = option.bytes;
-  if (option.bytes.empty()) {
+  if (!option.bytes.empty()) {
+    file.image.bytes = option.bytes;
+  } else if (!file.contents) {
     auto contents = MappedFile::open(option.path);
     if (!contents) {
       const std::string& reason = contents.error().message;

@@ -27,6 +27,9 @@ class Program final : public Code, public Symbols {
   const AddressSpace& space(std::int32_t pid, Moment moment) const override {
     return history_->at(pid, moment);
   }
+  std::optional<Moment> next_change(std::int32_t pid, Moment moment) const override {
+    return history_->next_change(pid, moment);
+  }
   const Image& image(ImageId id) const override { return images_.image(id); }
   std::optional<Instruction> instruction(Isa isa, Bytes bytes) const override;
 

@@ -101,7 +101,7 @@ Instruction classify(const ZydisDecodedInstruction& decoded) {
 std::optional<Instruction> decode_newer(Isa isa, Bytes bytes) {
   const auto disassembly = disassemble_with_llvm(isa, bytes, 0);
   if (!disassembly) return std::nullopt;
-  Instruction instruction{.length = static_cast<std::uint8_t>(disassembly->length)};
+  Instruction instruction{.length = static_cast<std::uint8_t>(disassembly->length), .effect = Effect::recent};
   std::string_view text = disassembly->text;
   if (text.starts_with("notrack ")) text.remove_prefix(text.find_first_not_of(' ', text.find(' ')));
   // All of APX's new branches are indirect; PT reports the target of jmpabs too.

@@ -13,37 +13,60 @@ constexpr unsigned mtc_bits = 8;
 
 bool Clock::apply(const Packet& packet) {
   switch (packet.kind) {
-    case Kind::tsc:
-      base_ = packet.payload;
-      cycles_ = 0;
-      crystal_bits_ = 0;
-      return true;
+    case Kind::tsc: apply_tsc(packet.payload); return true;
     case Kind::tma:
-      if (!base_ || config_->ctc_numerator == 0 || config_->ctc_denominator == 0) return true;
-      crystal_origin_ = *base_ - packet.extra;
+      if (!known_ || config_->ctc_numerator == 0 || config_->ctc_denominator == 0) return true;
+      crystal_origin_ = *known_ - packet.extra;
       crystal_ticks_ = 0;
       crystal_ = static_cast<std::uint32_t>(packet.payload);
       crystal_bits_ = std::min(tma_bits, config_->mtc_freq + mtc_bits);
       return true;
     case Kind::mtc: apply_mtc(packet.payload); return true;
     case Kind::cyc: count_cycles(packet.payload); return true;
-    case Kind::cbr:
-      base_ = ticks();
-      cycles_ = 0;
-      core_ratio_ = static_cast<std::uint8_t>(packet.payload);
-      return true;
+    case Kind::cbr: apply_cbr(static_cast<std::uint8_t>(packet.payload)); return true;
+    case Kind::psb: after_psb_ = true; return false;
     default: return false;
   }
 }
 
+// CBR gives the pace exactly, but only with the nominal frequency. Measuring is the second best.
+void Clock::measure_pace(std::uint64_t now) {
+  const bool is_given = config_->nom_freq != 0 && core_ratio_ != 0;
+  if (!is_given && cycles_ != 0 && now > cycles_from_) pace_ = {now - cycles_from_, cycles_};
+}
+
+void Clock::apply_tsc(std::uint64_t ticks) {
+  // Outside a header, a TSC follows a time in which the core's clock may have stood still.
+  if (known_ && after_psb_ && crystal_bits_ == 0) measure_pace(ticks);
+  after_psb_ = false;
+  known_ = cycles_from_ = ticks;
+  cycles_ = 0;
+  crystal_bits_ = 0;
+}
+
 void Clock::apply_mtc(std::uint64_t payload) {
   if (crystal_bits_ == 0) return;
+  const bool is_first = crystal_ticks_ == 0;
   const auto crystal = static_cast<std::uint32_t>(payload << config_->mtc_freq);
   crystal_ticks_ += (crystal - crystal_) & ((1U << crystal_bits_) - 1);
   crystal_ = crystal;
   crystal_bits_ = config_->mtc_freq + mtc_bits;
-  base_ = crystal_time();
+  known_ = crystal_time();
+  // With a cycle threshold there may have been no CYC since the last MTC, and the next one covers both
+  // periods.
+  if (cycles_ == 0 && !is_first) return;
+  // The first period after a PSB is not whole, and may lack a CYC (SKL168).
+  if (!is_first) measure_pace(*known_);
+  cycles_from_ = *known_;
   cycles_ = 0;
+}
+
+void Clock::apply_cbr(std::uint8_t ratio) {
+  if (ratio == core_ratio_) return;
+  cycles_from_ = ticks().value_or(0);
+  cycles_ = 0;
+  core_ratio_ = ratio;
+  pace_ = ratio != 0 ? Pace{config_->nom_freq, ratio} : Pace{};
 }
 
 std::uint64_t Clock::crystal_time() const {
@@ -51,8 +74,8 @@ std::uint64_t Clock::crystal_time() const {
 }
 
 std::optional<std::uint64_t> Clock::ticks() const {
-  if (!base_ || cycles_ == 0 || core_ratio_ == 0) return base_;
-  return *base_ + cycles_ * config_->nom_freq / core_ratio_;
+  if (!known_) return std::nullopt;
+  return std::max(*known_, cycles_from_ + (cycles_ == 0 ? 0 : cycles_ * pace_.ticks / pace_.cycles));
 }
 
 std::optional<std::uint64_t> Clock::to_ns(std::uint64_t ticks) const {
@@ -65,7 +88,7 @@ std::optional<std::uint64_t> Clock::to_ns(std::uint64_t ticks) const {
 }
 
 std::optional<Clock::Anchor> Clock::anchor() const {
-  if (!base_) return std::nullopt;
+  if (!known_) return std::nullopt;
   if (crystal_bits_ == 0) return Anchor{*ticks(), std::nullopt, core_ratio_};
   return Anchor{crystal_time(), static_cast<std::uint16_t>(crystal_), core_ratio_};
 }

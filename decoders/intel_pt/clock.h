@@ -9,7 +9,7 @@
 namespace tracedec::pt {
 
 /// Works out the time stamp counter from the timing packets. TSC sets it, TMA ties it to the crystal clock,
-/// each MTC moves it to that clock's next tick, and CYC fills in between at the frequency that CBR gives.
+/// each MTC moves it to that clock's next tick, and CYC fills in between.
 class Clock {
  public:
   explicit Clock(const Config& config) : config_(&config) {}
@@ -35,13 +35,25 @@ class Clock {
   std::optional<Anchor> anchor() const;
 
  private:
+  /// So many ticks of the counter in so many core cycles.
+  struct Pace {
+    std::uint64_t ticks = 0;
+    std::uint64_t cycles = 1;
+  };
+
+  void apply_tsc(std::uint64_t ticks);
   void apply_mtc(std::uint64_t payload);
+  void apply_cbr(std::uint8_t ratio);
+  void measure_pace(std::uint64_t now);
   std::uint64_t crystal_time() const;
 
   const Config* config_;
-  std::optional<std::uint64_t> base_;  // The counter when `cycles_` was 0.
+  std::optional<std::uint64_t> known_;  // The counter at the last TSC or MTC.
+  std::uint64_t cycles_from_ = 0;       // The counter when `cycles_` was 0.
   std::uint64_t cycles_ = 0;
+  Pace pace_;
   std::uint8_t core_ratio_ = 0;
+  bool after_psb_ = false;
 
   std::uint64_t crystal_origin_ = 0;  // The counter at the crystal tick that TMA gave.
   std::uint64_t crystal_ticks_ = 0;   // Since then.

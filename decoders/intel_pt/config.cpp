@@ -66,6 +66,7 @@ Config::Config(const TraceStream& stream, const std::optional<TimeConversion>& c
   errata = family.errata;
   defers_tips = family.atom;
   traces_branches = value("branch", 1) != 0;
+  compresses_returns = value("noretcomp") == 0;
   mtc_freq = value("mtc_freq") & 0xf;
   ctc_numerator = static_cast<std::uint32_t>(value("ctc_numerator"));
   ctc_denominator = static_cast<std::uint32_t>(value("ctc_denominator"));

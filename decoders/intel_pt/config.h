@@ -28,7 +28,7 @@ struct Errata {
 
 inline constexpr auto register_names = std::to_array<std::string_view>(
     {"family", "model", "stepping", "mtc_freq", "ctc_numerator", "ctc_denominator", "nom_freq", "branch",
-     "addr0_a", "addr0_b", "addr1_a", "addr1_b", "addr2_a", "addr2_b", "addr3_a", "addr3_b"});
+     "noretcomp", "addr0_a", "addr0_b", "addr1_a", "addr1_b", "addr2_a", "addr2_b", "addr3_a", "addr3_b"});
 
 /// How one stream was recorded.
 struct Config {
@@ -37,6 +37,7 @@ struct Config {
   Errata errata;
   bool defers_tips = false;  ///< Known beforehand to send a TIP after TNT bits of later branches.
   bool traces_branches = true;
+  bool compresses_returns = true;
   std::vector<AddressFilter> filters;
 
   unsigned mtc_freq = 0;

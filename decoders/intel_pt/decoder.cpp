@@ -4,13 +4,14 @@
 
 #include "decoders/intel_pt/fast_engine.h"
 #include "decoders/intel_pt/reference_engine.h"
+#include "decoders/intel_pt/stops.h"
 #include "decoders/verify.h"
 
 namespace tracedec::pt {
 namespace {
 
 /// Whether a segment has packets that are newer than libipt 2.0.
-bool is_beyond_reference(const Segment& segment, const Config& config) {
+bool has_recent_packets(const Segment& segment, const Config& config) {
   PacketReader reader(segment.bytes, config.errata);
   for (;;) {
     const Packet packet = reader.next();
@@ -22,6 +23,12 @@ bool is_beyond_reference(const Segment& segment, const Config& config) {
       return true;
     }
   }
+}
+
+bool has_recent_instructions(const Piece& piece, const BlockTable& table) {
+  const std::set<BlockId> distinct(piece.blocks.ids().begin(), piece.blocks.ids().end());
+  return std::ranges::any_of(
+      distinct, [&](BlockId id) { return at_effect(table, table[id], Effect::recent).has_value(); });
 }
 
 class PtDecoder final : public Decoder {
@@ -77,7 +84,9 @@ class PtDecoder final : public Decoder {
     decode_with_libipt(segment, config, images_, setup_.blocks, reference_flow, habits);
     const Verification outcome =
         compare_engines(setup_.blocks, fast_, reference_, window.run->input_offset(segment.position));
-    if (outcome.difference_count == 0 || !is_beyond_reference(segment, config)) return outcome;
+    if (outcome.difference_count == 0) return outcome;
+    if (!has_recent_packets(segment, config) && !has_recent_instructions(fast_, setup_.blocks))
+      return outcome;
     return {.unverified = outcome.verified + outcome.unverified};
   }
 

@@ -23,7 +23,7 @@ class FastEngine {
         habits_(habits),
         reader_(segment.bytes, config.errata),
         clock_(config),
-        walker_(graphs, table, flow) {}
+        walker_(graphs, table, flow, config.compresses_returns) {}
 
   std::uint64_t run() {
     const Header header = read_header(reader_, clock_);
@@ -52,7 +52,7 @@ class FastEngine {
 
   /// Handles the ordinary packets and then one more. False at the end.
   bool step() {
-    if (walking() && !interrupted_at_ && !new_isa_ && !reader_.in_block()) {
+    if (walking() && !interrupted_at_ && !new_isa_ && !reader_.in_block() && !flow_.space_has_expired()) {
       const std::uint8_t* before = reader_.at;
       habits_.defers_tips |= walker_.sprint(reader_, bits_, clock_);
       flow_.set_position(segment_.position_of(reader_.at - (reader_.at != before ? 1 : 0)));
@@ -120,6 +120,7 @@ class FastEngine {
     if (outcome == Outcome::arrived) return true;
     if (outcome == Outcome::no_code) {
       get_lost(flow_.code_gap(walker_.ip()));
+      if (walker_.ip() == entered_at_) flow_.event(EventKind::unwalked, no_address, entered_at_);
     } else {
       lose(GapCause::code_mismatch,
            fmt::format("the code at {:x} {} before the trace's {}{}", walker_.ip(),
@@ -135,12 +136,17 @@ class FastEngine {
     if (!config_.traces_branches) return;
     if (address == no_address) {
       lose(GapCause::bad_packet, "a packet lacks the address that it must have");
-    } else if (walker_.jump(address, isa_)) {
-      state_ = State::walking;
-      blocks_at_resume_ = flow_.blocks().size();
-    } else {
-      get_lost(flow_.code_gap(address));
+      return;
     }
+    walker_.jump(address, isa_);
+    if (state_ == State::lost && !walker_.has_code()) {
+      get_lost(flow_.code_gap(address));
+      return;
+    }
+    // Missing code is no gap until a packet shows that some of it ran.
+    entered_at_ = walking() ? no_address : address;
+    state_ = State::walking;
+    blocks_at_resume_ = flow_.blocks().size();
   }
 
   /// Follows a branch or interrupt to its target.
@@ -189,11 +195,14 @@ class FastEngine {
     PacketReader none({psb_bytes.data(), 0}, config_.errata);
     walker_.sprint(none, bits_, clock_);
     if (!bits_.empty()) explain_unused_bits();
+    if (walking() && flow_.space_has_expired()) transfer_to(walker_.ip());
   }
 
   void explain_unused_bits() {
     const Block* branch = walker_.peek_branch();
-    if (branch != nullptr && branch->branch != Branch::ret) return;  // Its TIP is deferred.
+    const bool is_deferred =
+        branch != nullptr && (branch->branch != Branch::ret || !config_.compresses_returns);
+    if (is_deferred) return;
     if (branch != nullptr && bits_.front() == 0) {
       arrived(Outcome::undecided, "branch that is not taken");
     } else if (arrived(walker_.walk(at_decision), "conditional branch")) {
@@ -213,12 +222,8 @@ class FastEngine {
       transfer_to(target);
       return;
     }
-    if (walking()) {
-      arrived(walker_.walk([](const Block& block, std::uint64_t address) {
-        return block.branch == Branch::conditional ? std::nullopt : at_decision(block, address);
-      }),
-              "indirect branch");
-    }
+    habits_.defers_tips |= !bits_.empty();
+    if (walking()) arrived(walker_.walk(at_indirect_branch), "indirect branch");
     if (walking() || !habits_.defers_tips) {
       transfer_to(target);
     } else if (target != no_address) {
@@ -235,7 +240,6 @@ class FastEngine {
     flow_.check_context(no_address);
     flow_.event(EventKind::trace_on, address);
     resume_at(address);
-    if (state_ == State::lost && address != no_address) flow_.event(EventKind::unwalked, no_address, address);
   }
 
   void on_disable(std::uint64_t target) {
@@ -247,9 +251,7 @@ class FastEngine {
       flow_.event(EventKind::interrupt, *from, target);
       next_ip = *from;
     } else if (walking()) {
-      const auto stops = [&](const Block& block, std::uint64_t address) {
-        return leaves_trace(block, address, target);
-      };
+      const AtEndOfTracing stops{table_, flow_.space(), config_, target};
       if (arrived(walker_.walk(stops), "end of tracing") && target == no_address) next_ip = walker_.ip();
     }
     if (walking()) flow_.event(EventKind::trace_off, next_ip);
@@ -261,45 +263,6 @@ class FastEngine {
     if (!config_.errata.skd022) return false;
     const auto id = block_at(table_, flow_.space(), walker_.ip(), isa_);
     return id && table_.effect(table_[*id], 0) == Effect::enters_guest;
-  }
-
-  /// With a target, an address filter ended the trace; without one, a change of privilege or page table.
-  std::optional<std::size_t> leaves_trace(const Block& block, std::uint64_t address,
-                                          std::uint64_t target) const {
-    const std::size_t all = block.lengths.size();
-    if (target != no_address) {
-      const bool may_lead_there =
-          block.direct || block.branch == Branch::none
-              ? taken_target(block, address) == target ||
-                    (block.branch == Branch::conditional && address + block.size == target)
-              : true;
-      return may_lead_there ? std::optional(all) : std::nullopt;
-    }
-    if (const auto count = count_through(block, Effect::sets_page_table)) return count;
-    if (block.branch >= Branch::far_call) return all;
-    // SKL014: a direct branch out of the filters may lose its target.
-    const bool may_lack_target = config_.errata.skl014 && block.direct && !needs_trace(block);
-    return may_lack_target && is_filtered_out(taken_target(block, address)) ? std::optional(all)
-                                                                            : std::nullopt;
-  }
-
-  bool is_filtered_out(std::uint64_t address) const {
-    const Mapping* mapping = flow_.space().find(address);
-    return !config_.filters.empty() &&
-           std::ranges::none_of(config_.filters, [&](const AddressFilter& filter) {
-             if (filter.path.empty()) return address - filter.start < filter.size;
-             return mapping != nullptr && table_.code().image(mapping->image).path == filter.path &&
-                    mapping->offset_of(address) - filter.start < filter.size;
-           });
-  }
-
-  /// How many instructions of a block run up to and including the first with an effect.
-  std::optional<std::size_t> count_through(const Block& block, Effect effect) const {
-    std::uint64_t offset = 0;
-    for (std::size_t i = 0; i < block.lengths.size(); offset += block.lengths[i++]) {
-      if (table_.effect(block, offset) == effect) return i + 1;
-    }
-    return std::nullopt;
   }
 
   // Packets that are tied to an instruction
@@ -338,8 +301,7 @@ class FastEngine {
     const bool resolves_overflow = state_ == State::overflowed;
     flow_.check_context(no_address);
     resume_at(address);
-    if (!(resolves_overflow && walking()) && address != no_address)
-      flow_.event(EventKind::unwalked, address, no_address);
+    if (!resolves_overflow && address != no_address) flow_.event(EventKind::unwalked, address, no_address);
   }
 
   void on_ptwrite(const Packet& packet) {
@@ -353,7 +315,7 @@ class FastEngine {
 
   void write_out(std::uint64_t address) {
     const auto stops = [&](const Block& block, std::uint64_t) {
-      return count_through(block, Effect::ptwrite);
+      return at_effect(table_, block, Effect::ptwrite);
     };
     if (walking() && arrived(walker_.walk(stops), "PTWRITE")) {
       address = walker_.ip() - walker_.last_block().lengths.back();
@@ -365,7 +327,7 @@ class FastEngine {
   void on_page_table() {
     if (!walking() || interrupted_at_ || !bits_.empty()) return;
     const Outcome outcome = walker_.walk(
-        [&](const Block& block, std::uint64_t) { return count_through(block, Effect::sets_page_table); });
+        [&](const Block& block, std::uint64_t) { return at_effect(table_, block, Effect::sets_page_table); });
     if (outcome == Outcome::no_code) arrived(outcome, "PIP");
   }
 
@@ -398,7 +360,10 @@ class FastEngine {
     if (!walking() || segment_.last) return false;
     expect_no_bits();
     if (walking() && segment_.next.ip != no_address) {
-      arrived(walker_.walk_to(segment_.next.ip), "PSB", segment_.next.ip);
+      if (arrived(walker_.walk_to(segment_.next.ip), "PSB", segment_.next.ip) &&
+          segment_.next.isa.value_or(isa_) != isa_) {
+        lose(GapCause::bad_packet, "a PSB gives another mode than the packets before it");
+      }
     } else if (segment_.next.whole) {
       expect_off("a PSB without an address");
     }
@@ -424,6 +389,7 @@ class FastEngine {
   std::optional<std::uint64_t> interrupted_at_;  // A FUP has come, and its TIP has not.
   std::optional<GapCause> calls_lost_to_;
   std::size_t blocks_at_resume_ = 0;
+  std::uint64_t entered_at_ = no_address;  // Where walking began, if no listed branch led there.
   std::uint64_t skipped_ = 0;
 };
 

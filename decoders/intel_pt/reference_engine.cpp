@@ -1,5 +1,6 @@
 #include "decoders/intel_pt/reference_engine.h"
 
+#include <algorithm>
 #include <bit>
 
 #include <fmt/core.h>
@@ -128,7 +129,7 @@ class ReferenceEngine {
       if (pt_blk_time(decoder_.get(), &ticks, nullptr, nullptr) >= 0 && (status & pts_event_pending) == 0)
         note_time(ticks);
       vouch();
-      if (far && (status & pts_event_pending) == 0) check_context(no_address);
+      if ((far || flow_.space_has_expired()) && (status & pts_event_pending) == 0) check_context(no_address);
     } else if (open_count_ == 0 && unvouched_.size() > 1 &&
                unvouched_.back() == unvouched_[std::bit_floor(unvouched_.size() - 1) - 1] && ++laps_ > 2) {
       return -pte_overflow;
@@ -259,7 +260,7 @@ class ReferenceEngine {
   }
 
   bool find_place_to_resume() {
-    bool after_fup = false;
+    Kind previous = Kind::pad;  // Of the packets that tell the flow.
     for (;;) {
       const bool unread = scanner_.at >= stopped_at_;
       flow_.set_position(segment_.position_of(scanner_.at));
@@ -270,14 +271,14 @@ class ReferenceEngine {
       }
       if (packet.kind == Kind::mode_exec) scanned_isa_ = pt::isa_of(packet).value_or(scanned_isa_);
       if (clock_.apply(packet) && unread && clock_.ticks()) note_time(*clock_.ticks());
-      if (unread && resumes_at(packet, after_fup)) return true;
+      if (unread && resumes_at(packet, previous)) return true;
       if (unread) skipped_ += packet.size;
-      if (packet.kind == Kind::fup || packet.kind == Kind::tnt || packet.kind == Kind::tip)
-        after_fup = packet.kind == Kind::fup;
+      constexpr std::array flow_kinds{Kind::tnt, Kind::tip, Kind::tip_pge, Kind::fup, Kind::ovf};
+      if (std::ranges::count(flow_kinds, packet.kind) != 0) previous = packet.kind;
     }
   }
 
-  bool resumes_at(const Packet& packet, bool after_fup) {
+  bool resumes_at(const Packet& packet, Kind previous) {
     if (packet.kind == Kind::ovf) flow_.gap(GapCause::overflow, no_address, "the processor dropped packets");
     const bool is_target = packet.kind == Kind::tip || packet.kind == Kind::tip_pge;
     if ((!is_target && packet.kind != Kind::fup) || packet.payload == no_address) return false;
@@ -286,8 +287,9 @@ class ReferenceEngine {
     if (!has_code) calls_lost_to_ = flow_.code_gap(packet.payload);
     flow_.event(EventKind::unwalked, is_target ? no_address : packet.payload,
                 is_target ? packet.payload : no_address);
-    const bool may_be_deferred = packet.kind == Kind::tip && !after_fup && habits_.defers_tips;
-    if (!has_code || !is_target || may_be_deferred) return false;
+    const bool may_be_deferred = packet.kind == Kind::tip && previous != Kind::fup && habits_.defers_tips;
+    // Any other FUP is half of a pair, which libipt must see whole.
+    if (!has_code || (!is_target && previous != Kind::ovf) || may_be_deferred) return false;
     input_.restart(scanner_.at, packet.payload, scanned_isa_, clock_);
     return true;
   }

@@ -18,8 +18,15 @@ constexpr bool is_cyc(std::uint8_t first) { return (first & 3) == 3; }
 /// Every method is inlined for the same reason.
 class Sprint {
  public:
-  Sprint(BlockGraph& graph, FlowBuilder& flow, ReturnStack& returns, NodeId start, TntBits tnt)
-      : bits(tnt), at(start), graph_(graph), flow_(flow), returns_(returns.slots.data()), top_(returns.top) {
+  Sprint(BlockGraph& graph, FlowBuilder& flow, ReturnStack& returns, NodeId start, TntBits tnt,
+         bool compresses_returns)
+      : bits(tnt),
+        at(start),
+        graph_(graph),
+        flow_(flow),
+        returns_(returns.slots.data()),
+        top_(returns.top),
+        return_bit_(compresses_returns ? 1 : 2) {
     reload();
   }
 
@@ -31,7 +38,7 @@ class Sprint {
       NodeId next = node.next[taken];
       if (next != no_node) [[likely]] {
         pass(node);
-      } else if (node.kind == Node::Kind::ret && taken != 0 && return_target(node) != no_node) {
+      } else if (node.kind == Node::Kind::ret && taken == return_bit_ && return_target(node) != no_node) {
         next = return_target(node);
         pass(node);
         returns_[top_--] = no_node;
@@ -66,7 +73,10 @@ class Sprint {
     return true;
   }
 
-  [[gnu::always_inline]] bool awaits_target() const { return nodes_[at].kind == Node::Kind::indirect; }
+  [[gnu::always_inline]] bool awaits_target() const {
+    return nodes_[at].kind == Node::Kind::indirect ||
+           (nodes_[at].kind == Node::Kind::ret && return_bit_ != 1);
+  }
 
   /// Call before each packet, and each step that uses none.
   [[gnu::always_inline]] void keep_room() {
@@ -135,6 +145,7 @@ class Sprint {
   const Node* nodes_ = nullptr;
   NodeId* returns_;
   std::uint8_t top_;
+  unsigned return_bit_;  // The bit that stands for a return; with compression off, none does.
   BlockId* out_ = nullptr;
   BlockId* out_limit_ = nullptr;
   std::uint64_t instructions_ = 0;
@@ -146,7 +157,7 @@ class Sprint {
                                                   FlowBuilder& flow) {
   reader.at = at;
   if (!clock.apply(reader.next())) return at;
-  if (flow.wants_time_events()) {
+  if (flow.watches_time()) {
     if (const auto time = clock.time_ns()) flow.set_time(*time);
   }
   return reader.at;
@@ -155,10 +166,10 @@ class Sprint {
 }  // namespace
 
 bool Walker::sprint(PacketReader& reader, TntBits& bits, Clock& clock) {
-  Sprint sprint(*graph_, flow_, returns_, graph_->node_at(ip_), bits);
+  Sprint sprint(*graph_, flow_, returns_, graph_->node_at(ip_), bits, compresses_returns_);
   const std::uint8_t* at = reader.at;
   std::uint64_t last_ip = reader.last_ip;
-  const bool timed = flow_.wants_time_events();
+  const bool timed = flow_.watches_time();
   bool deferred = false;
 
   for (;;) {
@@ -188,6 +199,7 @@ bool Walker::sprint(PacketReader& reader, TntBits& bits, Clock& clock) {
       const std::uint8_t* next = take_timing(at, reader, clock, flow_);
       if (next == at) break;
       at = next;
+      if (flow_.space_has_expired()) break;
     } else {
       break;
     }

@@ -2,7 +2,7 @@
 
 namespace tracedec::pt {
 
-bool Walker::jump(std::uint64_t address, Isa isa) {
+void Walker::jump(std::uint64_t address, Isa isa) {
   BlockGraph& graph = graphs_.graph(flow_.space(), isa);
   if (graph_ != nullptr && graph_ != &graph) {
     // The hardware's stack belongs to the CPU, and outlives a change of process.
@@ -12,7 +12,6 @@ bool Walker::jump(std::uint64_t address, Isa isa) {
   }
   graph_ = &graph;
   ip_ = address;
-  return graph.block_at(address).has_value();
 }
 
 void Walker::commit_path() {
@@ -27,16 +26,8 @@ void Walker::commit_path() {
 
 Walker::Outcome Walker::walk_to(std::uint64_t address) {
   if (ip_ == address) return Outcome::arrived;
-  return walk([address](const Block& block, std::uint64_t start) -> std::optional<std::size_t> {
-    if (address - start < block.size) {
-      std::uint64_t at = start;
-      std::size_t count = 0;
-      while (at < address) at += block.lengths[count++];
-      if (at == address) return count;
-    }
-    if (!needs_trace(block) && taken_target(block, start) == address) return block.lengths.size();
-    return std::nullopt;
-  });
+  return walk(
+      [address](const Block& block, std::uint64_t start) { return before_address(block, start, address); });
 }
 
 const Block* Walker::peek_branch() {

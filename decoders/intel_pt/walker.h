@@ -10,6 +10,7 @@
 #include "decoders/flow_builder.h"
 #include "decoders/intel_pt/clock.h"
 #include "decoders/intel_pt/packet.h"
+#include "decoders/intel_pt/stops.h"
 
 namespace tracedec::pt {
 
@@ -53,13 +54,14 @@ class Walker {
     endless,    ///< It came to a loop of direct jumps.
   };
 
-  Walker(GraphCache& graphs, BlockTable& table, FlowBuilder& flow)
-      : graphs_(graphs), table_(table), flow_(flow) {}
+  Walker(GraphCache& graphs, BlockTable& table, FlowBuilder& flow, bool compresses_returns)
+      : graphs_(graphs), table_(table), flow_(flow), compresses_returns_(compresses_returns) {}
 
   std::uint64_t ip() const { return ip_; }
 
-  /// Continues at an address, in the flow's current address space. False if there is no code.
-  bool jump(std::uint64_t address, Isa isa);
+  /// Continues at an address, in the flow's current address space.
+  void jump(std::uint64_t address, Isa isa);
+  bool has_code() { return graph_->block_at(ip_).has_value(); }
 
   void forget_calls() { returns_ = {}; }
 
@@ -70,8 +72,7 @@ class Walker {
   /// Walks up to, but not through, the instruction at `address`.
   Outcome walk_to(std::uint64_t address);
 
-  /// Walks through the first instruction that `stops` accepts; it is given a block and its address, and
-  /// returns how many of the block's instructions ran, or nothing to go on. `last_block()` is then that
+  /// Walks through the first instruction that `stops`, one of stops.h, accepts. `last_block()` is then its
   /// block, and `ip()` is where it leads if it needs no trace.
   template <typename Stops>
   Outcome walk(const Stops& stops);
@@ -94,6 +95,7 @@ class Walker {
   GraphCache& graphs_;
   BlockTable& table_;
   FlowBuilder& flow_;
+  bool compresses_returns_;
   BlockGraph* graph_ = nullptr;
   std::uint64_t ip_ = no_address;
   ReturnStack returns_;
@@ -108,7 +110,7 @@ Walker::Outcome Walker::explore(const Stops& stops) {
     const auto id = graph_->block_at(address);
     if (!id) return Outcome::no_code;
     const Block& block = table_[*id];
-    if (const std::optional<std::size_t> count = stops(block, address)) {
+    if (const Stop count = stops(block, address)) {
       path_.push_back({table_.prefix(*id, *count), address});
       return Outcome::arrived;
     }
@@ -125,11 +127,6 @@ Walker::Outcome Walker::walk(const Stops& stops) {
   const Outcome outcome = explore(stops);
   if (outcome == Outcome::arrived || outcome == Outcome::no_code) commit_path();
   return outcome;
-}
-
-/// For `Walker::walk`: through the next branch that needs trace.
-inline std::optional<std::size_t> at_decision(const Block& block, std::uint64_t /*address*/) {
-  return needs_trace(block) ? std::optional(block.lengths.size()) : std::nullopt;
 }
 
 }  // namespace tracedec::pt

@@ -16,6 +16,7 @@ struct Info {
   std::uint64_t pmu_type = 0;
   ClockTerms clock{};
   std::uint64_t tsc_mask = 0;
+  std::uint64_t noretcomp_mask = 0;
   bool snapshot = false;
   std::uint64_t mtc_freq_mask = 0;
   std::uint64_t ctc_numerator = 0;
@@ -31,7 +32,8 @@ Info parse_info(Bytes bytes) {
   info.clock = {
       .shift = fields.u64(), .multiplier = fields.u64(), .zero = fields.u64(), .valid = fields.u64() != 0};
   info.tsc_mask = fields.u64();
-  fields.skip(2, 8);  // The return compression bit; how switches were recorded.
+  info.noretcomp_mask = fields.u64();
+  fields.skip(8);  // How switches were recorded.
   info.snapshot = fields.u64() != 0;
   fields.skip(2, 8);  // Whether buffers are per CPU; the MTC bit.
   info.mtc_freq_mask = fields.u64();
@@ -73,6 +75,7 @@ void add_config(std::uint64_t config, const Info& info, Registers& registers) {
   constexpr std::uint64_t pass_through = 1 << 0;
   constexpr std::uint64_t branch = 1 << 13;
   registers["branch"] = (config & (pass_through | branch)) == pass_through ? 0 : 1;
+  if ((config & info.noretcomp_mask) != 0) registers["noretcomp"] = 1;
   if (info.mtc_freq_mask != 0) {
     registers["mtc_freq"] = (config & info.mtc_freq_mask) >> std::countr_zero(info.mtc_freq_mask);
   }
