@@ -10,18 +10,21 @@
 namespace tracedec::pt {
 namespace {
 
-/// Whether a segment has packets that are newer than libipt 2.0.
-bool has_recent_packets(const Segment& segment, const Config& config) {
+/// Whether a segment has packets that libipt 2.0 does not know, or takes wrongly.
+bool misleads_reference(const Segment& segment, const Config& config) {
+  constexpr std::array recent{Kind::bbp, Kind::cfe, Kind::evd, Kind::trig};
+  constexpr std::array neutral{Kind::pad, Kind::cyc, Kind::mtc};
+  constexpr std::uint64_t interrupt_flag = 4;
   PacketReader reader(segment.bytes, config.errata);
+  Kind previous = Kind::pad;
   for (;;) {
     const Packet packet = reader.next();
-    constexpr std::uint64_t interrupt_flag = 4;
     if (packet.kind == Kind::bad || packet.kind == Kind::incomplete) return false;
-    if (packet.kind == Kind::bbp || packet.kind == Kind::cfe || packet.kind == Kind::evd ||
-        packet.kind == Kind::trig ||
-        (packet.kind == Kind::mode_exec && (packet.payload & interrupt_flag) != 0)) {
-      return true;
-    }
+    if (std::ranges::count(recent, packet.kind) != 0) return true;
+    if (packet.kind == Kind::mode_exec && (packet.payload & interrupt_flag) != 0) return true;
+    // It ends tracing at the write to CR3 that the PIP reports, not at the kernel's return after it.
+    if (packet.kind == Kind::tip_pgd && previous == Kind::pip) return true;
+    if (std::ranges::count(neutral, packet.kind) == 0) previous = packet.kind;
   }
 }
 
@@ -85,7 +88,7 @@ class PtDecoder final : public Decoder {
     const Verification outcome =
         compare_engines(setup_.blocks, fast_, reference_, window.run->input_offset(segment.position));
     if (outcome.difference_count == 0) return outcome;
-    if (!has_recent_packets(segment, config) && !has_recent_instructions(fast_, setup_.blocks))
+    if (!misleads_reference(segment, config) && !has_recent_instructions(fast_, setup_.blocks))
       return outcome;
     return {.unverified = outcome.verified + outcome.unverified};
   }

@@ -1,45 +1,27 @@
 #include "decoders/intel_pt/reference_engine.h"
 
 #include <algorithm>
-#include <bit>
 
 #include <fmt/core.h>
 #include <intel-pt.h>
 
 #include "decoders/block_graph.h"
+#include "decoders/intel_pt/reference_config.h"
 #include "decoders/intel_pt/reference_input.h"
 
 namespace tracedec::pt {
 namespace {
 
-pt_config libipt_config(const Config& config, std::span<std::uint8_t> trace) {
-  pt_config made;
-  pt_config_init(&made);
-  made.begin = trace.data();
-  made.end = trace.data() + trace.size();
-  made.flags.variant.block.end_on_call = 1;
-  made.flags.variant.block.end_on_jump = 1;
-  made.mtc_freq = static_cast<std::uint8_t>(config.mtc_freq);
-  made.nom_freq = config.nom_freq;
-  made.cpuid_0x15_ebx = config.ctc_numerator;
-  made.cpuid_0x15_eax = config.ctc_denominator;
-
-  const Errata& errata = config.errata;
-  made.errata.bdm64 = errata.bdm64;
-  made.errata.bdm70 = 1;
-  made.errata.skd007 = errata.skd007;
-  made.errata.skd010 = errata.skd010;
-  made.errata.skd022 = errata.skd022;
-  made.errata.skl014 = errata.skl014;
-  made.errata.skl168 = errata.skl168;
-  made.errata.skz84 = errata.skz84;
-  made.errata.apl11 = errata.apl11;
-  made.errata.apl12 = errata.apl12;
-  return made;
-}
-
 Isa isa_of(pt_exec_mode mode) {
   return mode == ptem_32bit ? Isa::x86_32 : (mode == ptem_16bit ? Isa::x86_16 : Isa::x86_64);
+}
+
+/// libipt takes the half packet that a run may end with for a mismatch.
+Bytes without_incomplete_packet(Bytes bytes, const Config& config) {
+  PacketReader reader(bytes, config.errata);
+  Kind kind = Kind::pad;
+  while (kind != Kind::bad && kind != Kind::incomplete) kind = reader.next().kind;
+  return kind == Kind::incomplete ? Bytes(bytes.data(), reader.at) : bytes;
 }
 
 /// Runs libipt until it fails, looks through the packets for an address to go on from, and runs it again.
@@ -62,7 +44,7 @@ class ReferenceEngine {
     flow_.begin(segment_.position, clock_.time_ns());
     scanned_isa_ = header.isa.value_or(Isa::x86_64);
     // A header that does not give the mode leaves libipt without one.
-    if (header.whole && header.ip != no_address && !header.isa) {
+    if (header.whole && !header.isa) {
       input_.restart(scanner_.at, header.ip, scanned_isa_, clock_);
     }
     while (!decode() && find_place_to_resume()) {
@@ -74,10 +56,12 @@ class ReferenceEngine {
  private:
   /// A status that libipt never returns: the flow reached the next segment.
   static constexpr int arrived = -1000;
+  /// In blocks, without using any trace.
+  static constexpr std::size_t longest_walk = 100'000;
 
   /// Returns whether it got to the end.
   bool decode() {
-    const pt_config config = libipt_config(config_, input_.bytes());
+    const pt_config config = libipt_config(config_, input_.bytes(), table_.code(), flow_.space());
     decoder_.reset(pt_blk_alloc_decoder(&config));
     use_current_space();
     int status = pt_blk_sync_set(decoder_.get(), 0);
@@ -130,8 +114,7 @@ class ReferenceEngine {
         note_time(ticks);
       vouch();
       if ((far || flow_.space_has_expired()) && (status & pts_event_pending) == 0) check_context(no_address);
-    } else if (open_count_ == 0 && unvouched_.size() > 1 &&
-               unvouched_.back() == unvouched_[std::bit_floor(unvouched_.size() - 1) - 1] && ++laps_ > 2) {
+    } else if (unvouched_.size() > longest_walk) {
       return -pte_overflow;
     }
     return status;
@@ -177,7 +160,6 @@ class ReferenceEngine {
   void discard() {
     unvouched_.clear();
     open_count_ = 0;
-    laps_ = 0;
   }
 
   // Events
@@ -307,7 +289,7 @@ class ReferenceEngine {
   BlockId open_ = 0;  // Of which `open_count_` instructions have run, up to `open_end_`.
   std::size_t open_count_ = 0;
   std::uint64_t open_end_ = 0;
-  unsigned laps_ = 0;
+
   std::uint64_t failed_at_ = no_address;
   std::uint64_t next_ip_ = no_address;
 
@@ -323,7 +305,10 @@ class ReferenceEngine {
 
 std::uint64_t decode_with_libipt(const Segment& segment, const Config& config, ReferenceImages& images,
                                  BlockTable& table, FlowBuilder& flow, Habits& habits) {
-  return ReferenceEngine(segment, config, images, table, flow, habits).run();
+  Segment whole = segment;
+  if (segment.last) whole.bytes = without_incomplete_packet(segment.bytes, config);
+  return ReferenceEngine(whole, config, images, table, flow, habits).run() + segment.bytes.size() -
+         whole.bytes.size();
 }
 
 }  // namespace tracedec::pt

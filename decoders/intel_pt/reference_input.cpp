@@ -43,7 +43,7 @@ void ReferenceInput::restart(const std::uint8_t* rest, std::uint64_t ip, Isa isa
     if (anchor->core_ratio != 0) append({0x02, 0x03}, anchor->core_ratio, 2);  // CBR
   }
   append({0x99, mode_bits(isa)});  // MODE.Exec
-  append({fup_with_full_ip}, ip, 8);
+  if (ip != no_address) append({fup_with_full_ip}, ip, 8);
   append({0x02, 0x23});  // PSBEND
   append_rest(rest);
 }

@@ -17,7 +17,7 @@ class ReferenceInput {
   /// The whole segment.
   explicit ReferenceInput(const Segment& segment);
 
-  /// From `rest` on, with tracing on at `ip`.
+  /// From `rest` on, with tracing on at `ip`, or off if that is `no_address`.
   void restart(const std::uint8_t* rest, std::uint64_t ip, Isa isa, const Clock& clock);
 
   std::span<std::uint8_t> bytes() { return bytes_; }

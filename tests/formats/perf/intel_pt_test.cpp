@@ -28,6 +28,10 @@ TEST_CASE("PT registers come from the cpuid, the event and AUXTRACE_INFO") {
   CHECK_FALSE(read_pt(0, "AuthenticAMD,25,17,1").streams.at(0).registers.contains("family"));
 }
 
+TEST_CASE("return compression is noted when it is off") {
+  CHECK(read_pt(0x801, "").streams.at(0).registers.at("noretcomp") == 1);
+}
+
 TEST_CASE("branch tracing is off only with the pass-through bit") {
   const auto branch = [](std::uint64_t config) {
     return read_pt(config, "").streams.at(0).registers.at("branch");
