@@ -25,15 +25,19 @@ class AuxSamples {
   bool empty() const { return streams_.empty(); }
   std::optional<std::uint64_t> first_time_ns() const { return first_time_ns_; }
 
-  /// Adds a stream for each CPU, or for each thread where the CPU is not known.
-  void finish(bool timed, Recording& recording) const;
+  /// Adds a stream for each CPU, or for each thread where the CPU is not known. Samples that overlap
+  /// become one run.
+  void finish(bool timed, Bytes sync_marker, Recording& recording);
 
  private:
   struct Stretch {
     TraceChunk chunk;
     Origin origin;
+    bool continues = false;  // The one before it.
   };
   using CpuAndThread = std::pair<std::int32_t, std::int32_t>;
+
+  static std::uint64_t remove_overlaps(std::vector<Stretch>& stretches, Bytes sync_marker);
 
   const File& file_;
   const Events& events_;

@@ -1,6 +1,7 @@
 #include "formats/perf/intel_pt.h"
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <charconv>
 #include <optional>
@@ -10,6 +11,9 @@
 
 namespace tracedec::perf {
 namespace {
+
+constexpr std::array<std::uint8_t, 16> psb{2, 0x82, 2, 0x82, 2, 0x82, 2, 0x82,
+                                           2, 0x82, 2, 0x82, 2, 0x82, 2, 0x82};
 
 /// perf has added to the end of this list over time; what a recording lacks reads as 0.
 struct Info {
@@ -107,6 +111,7 @@ void read_intel_pt_setup(Bytes info, const Events& events, const Features& featu
   const Info parsed = parse_info(info);
   setup.clock = parsed.clock;
   setup.snapshot = parsed.snapshot;
+  setup.sync_marker = psb;
   setup.filters = parse_filters(parsed.filter);
 
   add_cpu(features.cpuid(), setup.registers);

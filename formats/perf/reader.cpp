@@ -137,7 +137,7 @@ class Reader {
     CutRules rules{.file = &file_, .file_truncated = file_truncated};
     if (timed) rules.clock = recording_.time_conversion;
     aux_.finish(rules, ring, sideband_, recording_);
-    aux_samples_.finish(timed, recording_);
+    aux_samples_.finish(timed, setup.sync_marker, recording_);
     recording_.sideband = sideband_.finish(timed, features_.build_ids);
     for (TraceStream& stream : recording_.streams) {
       stream.protocol = setup.protocol;

@@ -17,6 +17,7 @@ struct TraceSetup {
   std::string protocol = "unknown";
   Registers registers{};
   std::vector<AddressFilter> filters{};
+  Bytes sync_marker{};  ///< The bytes that every sync point starts with, if there are such.
   ClockTerms clock{};
   bool has_timestamps = false;  ///< In the ticks that the time conversion takes.
   bool snapshot = false;

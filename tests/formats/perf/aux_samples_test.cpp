@@ -41,6 +41,19 @@ TEST_CASE("each AUX sample is a run in its CPU's stream") {
   CHECK(fact(recording, "trace_mode") == "samples");
 }
 
+TEST_CASE("what AUX samples share from a sync point on is kept once") {
+  std::string psb;
+  for (int pair = 0; pair < 8; ++pair) psb += "\x02\x82";
+  PerfFile file = sampling_file(with_time);
+  file.add(sample(11, 0, "abcdefgh" + psb + "ijklm" + std::string(3, '\0')));
+  file.add(sample(11, 0, "efgh" + psb + "ijklmnopqrst"));
+  file.add(sample(11, 0, psb + "ijklmnoPQRSTUVWX"));
+  const TraceStream stream = read(file).streams.at(0);
+  CHECK(stream.runs.size() == 2);
+  CHECK(stream.runs.at(0).size() == 8 + 16 + 12);
+  CHECK(stream.padding == 3 + 4 + 16 + 5);
+}
+
 TEST_CASE("AUX samples without a CPU get it from ID_INDEX, or else a stream per thread") {
   PerfFile file = sampling_file(without_time);
   file.add(sample_without_cpu(11, "abcdefgh"));

@@ -68,11 +68,10 @@ TEST_CASE("a real per-cpu recording agrees with perf's dump" * doctest::skip(no_
   CHECK(recording.streams[1].registers.at("model") == 78);
 }
 
-TEST_CASE("real AUX samples are a run each" * doctest::skip(no_outside_recordings())) {
+TEST_CASE("real AUX samples become one stream" * doctest::skip(no_outside_recordings())) {
   const Recording recording = read_outside("intel-pt/aux-sample-ptwrite.data");
   const TraceStream& stream = recording.streams.at(0);
-  CHECK(stream.runs.size() == 252);
-  CHECK(stream.size() == 252 * 8192);
+  CHECK(stream.size() + stream.padding == 252 * 8192);
   CHECK(stream.runs.at(0).tid == 19568);
   CHECK(stream.registers.at("branch") == 0);
 }
