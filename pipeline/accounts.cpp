@@ -24,19 +24,29 @@ Accounts::Accounts(const Session::State& session) : session_(session) {
   ledger_.aux_lost = recording.aux_lost;
   ledger_.warnings = recording.warnings;
 
+  const Selection& selection = session.options.selection;
   std::set<std::string_view> unknown_protocols;
   for (const TraceStream& stream : recording.streams) {
     ledger_.bytes.total += stream.size() + stream.padding;
     ledger_.bytes.padding += stream.padding;
-    if (session.registry.protocol(stream.protocol) != nullptr) continue;
+    if (session.registry.protocol(stream.protocol) != nullptr) {
+      for (const TraceRun& run : stream.runs) {
+        (is_selected(selection, stream, run) ? bytes_to_do_ : ledger_.bytes.unselected) += run.size();
+      }
+      continue;
+    }
     ledger_.bytes.skipped += stream.size();
     if (unknown_protocols.insert(stream.protocol).second) {
       ledger_.warnings.push_back(
           fmt::format("there is no decoder for {} trace, so it is skipped", stream.protocol));
     }
   }
-  const Selection& selection = session.options.selection;
-  if ((selection.from_ns || selection.to_ns) && !recording.time_conversion) {
+  const auto has_cpu = [](const TraceStream& stream) { return stream.cpu != unknown_id; };
+  if (!selection.cpus.empty() && std::ranges::none_of(recording.streams, has_cpu)) {
+    ledger_.warnings.emplace_back(
+        "a per-thread or bare trace names no CPU, so selecting by CPU leaves nothing");
+  }
+  if (selects_by_time(selection) && !recording.time_conversion) {
     ledger_.warnings.emplace_back("the trace has no time, so selecting by time leaves nothing");
   }
 }
@@ -48,8 +58,7 @@ void Accounts::add(const Piece& piece, std::uint64_t window_size) {
   tracedec::add(ledger_.verification, piece.verification);
   missing_images_.insert(piece.missing_images.begin(), piece.missing_images.end());
   bytes_done_ += window_size;
-  if (session_.options.on_progress)
-    session_.options.on_progress(bytes_done_, ledger_.bytes.total - ledger_.bytes.padding);
+  if (session_.options.on_progress) session_.options.on_progress(bytes_done_, bytes_to_do_);
 }
 
 Ledger Accounts::close() {

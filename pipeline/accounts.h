@@ -11,6 +11,8 @@ namespace tracedec {
 /// Whether an id passes a list of `Selection`.
 bool is_selected(const std::vector<std::int32_t>& wanted, std::int32_t id);
 
+inline bool selects_by_time(const Selection& selection) { return selection.from_ns || selection.to_ns; }
+
 /// Whether any of a run can pass a selection.
 bool is_selected(const Selection& selection, const TraceStream& stream, const TraceRun& run);
 
@@ -31,6 +33,7 @@ class Accounts {
   const Session::State& session_;
   Ledger ledger_;
   std::set<ImageId> missing_images_;
+  std::uint64_t bytes_to_do_ = 0;
   std::uint64_t bytes_done_ = 0;
 };
 

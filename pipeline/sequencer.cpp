@@ -28,8 +28,6 @@ unsigned threads_worth_starting(const Session::State& session) {
   return static_cast<unsigned>(std::clamp<std::uint64_t>(windows, 1, wanted));
 }
 
-bool selects_by_time(const Selection& selection) { return selection.from_ns || selection.to_ns; }
-
 bool needs_time_events(const Session::State& session) {
   const bool merges = session.recording.streams.size() > 1 && !session.stages.empty();
   return merges || selects_by_time(session.options.selection) ||
@@ -89,10 +87,6 @@ class Sequencer {
     if (!rest.piece) cursors_[stream].pop();
 
     const bool selected = is_wanted(slice.stretch);
-    if (selected && selects_by_time(selection_)) {
-      slice.stretch.tally = {};
-      for (const BlockId id : slice.blocks()) slice.stretch.tally.add((*session_.blocks)[id]);
-    }
     if (!delivery_.add(std::move(slice), selected)) return false;
     enqueue(stream);
     return true;

@@ -63,6 +63,17 @@ std::optional<Error> apply_registers(Session::State& state) {
   return std::nullopt;
 }
 
+/// A mistyped folder would otherwise show only as missing images, or not at all.
+void check_folders(Session::State& state) {
+  std::vector<std::string> folders = state.options.debug_dirs;
+  if (!state.options.symfs.empty()) folders.push_back(state.options.symfs);
+  for (const std::string& folder : folders) {
+    std::error_code ignored;
+    if (std::filesystem::is_directory(folder, ignored)) continue;
+    state.recording.warnings.push_back(fmt::format("{} is no folder, so no image is found there", folder));
+  }
+}
+
 std::string build_id_cache() {
   if (const char* folder = std::getenv("PERF_BUILDID_DIR")) return folder;
   const char* home = std::getenv("HOME");
@@ -80,6 +91,7 @@ Result<std::unique_ptr<Session::State>> load(const std::shared_ptr<File>& file, 
   if (!recording) return about_input(recording.error());
   state->recording = std::move(*recording);
   if (const auto error = apply_registers(*state)) return about_input(*error);
+  check_folders(*state);
 
   auto program =
       Program::load(state->recording.sideband, state->options.images,

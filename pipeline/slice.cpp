@@ -26,6 +26,8 @@ Slice Slice::take_until(std::uint64_t time_ns, const BlockTable& table) {
   Slice head = *this;
   head.stretch.end_block = stretch.first_block + blocks_taken;
   head.stretch.end_event = stretch.first_event + (cut - all.begin());
+  head.stretch.tally = {};
+  for (const BlockId id : head.blocks()) head.stretch.tally.add(table[id]);
   if (const Event* next = happening_at(*this, {cut, all.end()}, blocks_taken)) {
     head.stretch.next_ip = next->ip;
   } else if (blocks_taken < blocks().size()) {
@@ -35,7 +37,8 @@ Slice Slice::take_until(std::uint64_t time_ns, const BlockTable& table) {
   stretch.time_ns = cut->value;
   stretch.first_block = head.stretch.end_block;
   stretch.first_event = head.stretch.end_event + 1;
-  stretch.tally = {};
+  stretch.tally.instructions -= head.stretch.tally.instructions;
+  stretch.tally.calls -= head.stretch.tally.calls;
   blocks_cut_off += static_cast<std::uint32_t>(blocks_taken);
   return head;
 }

@@ -25,8 +25,8 @@ struct Slice {
     return std::min<std::size_t>(event.position - blocks_cut_off, blocks().size());
   }
 
-  /// Splits off and returns all that comes before the first time event later than `time_ns`, and all of the
-  /// tally. If there is no such event, nothing is left.
+  /// Splits off and returns all that comes before the first time event later than `time_ns`. If there is no
+  /// such event, nothing is left.
   Slice take_until(std::uint64_t time_ns, const BlockTable& table);
 };
 

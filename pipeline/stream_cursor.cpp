@@ -36,7 +36,6 @@ void StreamCursor::plan_ahead() {
       steps_.push_back({&run, workers_.submit(*protocol_, {&stream_, &run, begin, planned_bytes_})});
       continue;
     }
-    if (protocol_ != nullptr) accounts_.ledger().bytes.unselected += run.size() - planned_bytes_;
     steps_.push_back({&run, nullptr});
     ++planned_run_;
     planned_bytes_ = 0;
@@ -54,8 +53,7 @@ void StreamCursor::add(const std::shared_ptr<Piece>& piece, Stretch stretch) {
 
   last_context_ = stretch.context;
   Slice slice{piece, stretch, index_, stream_.cpu};
-  if (std::exchange(may_join_, true) && !session_.stages.empty())
-    join_at_sync_point(slices_.back(), slice, *session_.blocks);
+  if (std::exchange(may_join_, true)) join_at_sync_point(slices_.back(), slice, *session_.blocks);
   slices_.push_back(std::move(slice));
 }
 
