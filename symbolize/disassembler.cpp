@@ -1,9 +1,13 @@
 #include "symbolize/disassembler.h"
 
+#include <algorithm>
+#include <array>
+
 #include <capstone.h>
 #include <fmt/format.h>
 
 #include "symbolize/llvm_disassembler.h"
+#include "symbolize/x86.h"
 
 namespace tracedec {
 namespace {
@@ -15,6 +19,14 @@ cs_mode mode_of(Isa isa) {
     case Isa::x86_16: return CS_MODE_16;
   }
   return CS_MODE_64;
+}
+
+/// In these opcode groups, new instructions are old ones with a prefix, or former no-ops. Capstone 4 gives
+/// the old meaning: xsave for ptwrite, rdseed for rdpid.
+bool misleads_capstone(Bytes bytes) {
+  constexpr auto groups = std::to_array<std::uint8_t>({0x01, 0x09, 0x18, 0x1c, 0xae, 0xc7});
+  const Bytes opcode = x86::after_prefixes(bytes);
+  return opcode.size() >= 2 && opcode[0] == 0x0f && std::ranges::count(groups, opcode[1]) != 0;
 }
 
 }  // namespace
@@ -37,10 +49,10 @@ std::string Disassembler::text(Isa isa, Bytes bytes, std::uint64_t address) {
     }
     cs_free(decoded, 1);
   }
-  if (!text.empty()) return text;
+  if (!text.empty() && !misleads_capstone(bytes)) return text;
   const auto newer = disassemble_with_llvm(isa, bytes, address);
   if (newer && newer->length == bytes.size()) return newer->text;
-  return fmt::format(".byte {:#04x}", fmt::join(bytes, ", "));
+  return !text.empty() ? text : fmt::format(".byte {:#04x}", fmt::join(bytes, ", "));
 }
 
 }  // namespace tracedec

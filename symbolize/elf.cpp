@@ -20,9 +20,7 @@ T or_empty(llvm::Expected<T> expected) {
 template <typename Value, typename Reader>
 Value with_file(Bytes bytes, const Reader& read) {
   const llvm::StringRef contents(reinterpret_cast<const char*>(bytes.data()), bytes.size());
-  // LLVM reads the headers in place.
-  if (!contents.starts_with(llvm::ELF::ElfMagic) || reinterpret_cast<std::uintptr_t>(bytes.data()) % 8 != 0)
-    return {};
+  if (!contents.starts_with(llvm::ELF::ElfMagic) || !is_aligned(bytes)) return {};
   const auto open = [&]<typename Kind>() -> Value {
     auto file = ELFFile<Kind>::create(contents);
     if (file) return read(*file);

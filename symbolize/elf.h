@@ -36,6 +36,9 @@ struct Symbol {
   Binding binding{};
 };
 
+/// Headers are read in place, so only such bytes can be an ELF file.
+inline bool is_aligned(Bytes file) { return reinterpret_cast<std::uintptr_t>(file.data()) % 8 == 0; }
+
 /// None if the bytes are no ELF file. Damaged parts are left out.
 std::optional<Layout> read_layout(Bytes file);
 

@@ -52,7 +52,9 @@ Result<std::vector<Mapping>> ImageStore::add(const ImageOption& option) {
   ImageFile& file = given != files_.end() ? *given : add_file(option.path);
   file.needs_search = false;
   if (!option.bytes.empty()) {
-    file.image.bytes = option.bytes;
+    if (!elf::is_aligned(option.bytes))
+      file.aligned_contents.assign(option.bytes.begin(), option.bytes.end());
+    file.image.bytes = file.aligned_contents.empty() ? option.bytes : file.aligned_contents;
   } else if (!file.contents) {
     auto contents = MappedFile::open(option.path);
     if (!contents) {

@@ -46,6 +46,7 @@ class ImageStore {
     bool needs_search = true;
     std::once_flag searched;
     std::unique_ptr<MappedFile> contents;
+    std::vector<std::uint8_t> aligned_contents;
     std::unique_ptr<MappedFile> debug_contents;
     elf::Layout layout;
     std::optional<SymbolTable> symbols;

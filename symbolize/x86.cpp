@@ -109,19 +109,29 @@ std::optional<Instruction> decode_newer(Isa isa, Bytes bytes) {
   if (text.starts_with("jmp")) instruction.branch = Branch::jump;
   if (text.starts_with("call")) instruction.branch = Branch::call;
   if (text.starts_with("ptwrite")) instruction.effect = Effect::ptwrite;
-  // LLVM takes a prefix that fits nothing after it for an instruction of its own.
-  if (instruction.length == 1) return std::nullopt;
+  // LLVM takes prefixes that fit nothing after them for an instruction of their own.
+  if (after_prefixes(bytes.first(instruction.length)).empty()) return std::nullopt;
   return instruction;
 }
 
 }  // namespace
+
+Bytes after_prefixes(Bytes bytes) {
+  constexpr auto legacy =
+      std::to_array<std::uint8_t>({0x26, 0x2e, 0x36, 0x3e, 0x64, 0x65, 0x66, 0x67, 0xf0, 0xf2, 0xf3});
+  const auto is_prefix = [&](std::uint8_t byte) {
+    return (byte & 0xf0) == 0x40 || std::ranges::count(legacy, byte) != 0;
+  };
+  return {std::ranges::find_if_not(bytes, is_prefix), bytes.end()};
+}
 
 std::optional<Instruction> decode(Isa isa, Bytes bytes) {
   ZydisDecodedInstruction decoded;
   const ZyanStatus status =
       ZydisDecoderDecodeInstruction(&decoder_for(isa), nullptr, bytes.data(), bytes.size(), &decoded);
   if (ZYAN_SUCCESS(status)) return classify(decoded);
-  return decode_newer(isa, bytes);
+  // LLVM lets any instruction have a lock prefix.
+  return status != ZYDIS_STATUS_ILLEGAL_LOCK ? decode_newer(isa, bytes) : std::nullopt;
 }
 
 }  // namespace tracedec::x86

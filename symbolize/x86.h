@@ -6,6 +6,9 @@
 
 namespace tracedec::x86 {
 
+/// From the first byte that is no legacy or REX prefix.
+Bytes after_prefixes(Bytes bytes);
+
 /// The length and class of the instruction at the start of `bytes`, as Intel PT sees it.
 std::optional<Instruction> decode(Isa isa, Bytes bytes);
 
