@@ -2,6 +2,8 @@
 
 #include "cli/arguments.h"
 
+#include <filesystem>
+
 #include <CLI/App.hpp>
 #include <CLI/Config.hpp>
 #include <CLI/Formatter.hpp>
@@ -70,9 +72,10 @@ void add_input(CLI::App& command, Request& request) {
       ->group(group);
   add_parsed(command, "--debug-dir", "DIR", "Look here too, by build id and by name; repeatable", group,
              [&](const std::string& folder) { return !options.debug_dirs.emplace_back(folder).empty(); });
-  add_parsed(
-      command, "--image", "FILE[:OFFSET[:SIZE]][@ADDRESS]", "Code for a bare stream; repeatable", group,
-      [&](const std::string& text) { return !options.images.emplace_back(parse_image(text)).path.empty(); });
+  add_parsed(command, "--image", "FILE[:OFFSET[:SIZE]][@ADDRESS]",
+             "Code for a bare stream, at a hex ADDRESS; repeatable", group, [&](const std::string& text) {
+               return !options.images.emplace_back(parse_image(text)).path.empty();
+             });
   add_choice(command, "--raw", options.raw_protocol, writers::protocol_names(), "Read INPUT as a bare stream")
       ->group(group);
   add_parsed(command, "--reg", "NAME=VALUE", "A setting of the trace unit, such as model=0x9e; repeatable",
@@ -145,6 +148,17 @@ void add_decode(CLI::App& app, Request& request, std::string& engine) {
   command.add_flag("--strict", request.strict, "Exit with status 3 if there is any gap")->group(group);
 }
 
+void check_outputs_differ(const Request& request) {
+  if (request.summary.empty() || request.summary == "-") return;
+  const auto place = [](const std::string& path) {
+    std::error_code ignored;
+    return std::filesystem::absolute(path, ignored).lexically_normal();
+  };
+  if (place(request.summary) == place(request.output) && request.summary != "/dev/null") {
+    throw CLI::ValidationError("--summary", request.summary + " is the file of -o; name another");
+  }
+}
+
 }  // namespace
 
 std::variant<Request, Exit> parse_arguments(int argc, const char* const* argv) {
@@ -174,6 +188,7 @@ std::variant<Request, Exit> parse_arguments(int argc, const char* const* argv) {
 
   try {
     app.parse(argc, argv);
+    check_outputs_differ(request);
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? Exit::done : Exit::usage;
   }

@@ -31,7 +31,8 @@ Exit fail(const Error& error) {
 
 Result<std::unique_ptr<Destination>> open_output(const Request& request, const std::string& path) {
   std::error_code ignored;
-  if (path != "-" && std::filesystem::equivalent(path, request.input, ignored)) {
+  const std::string input = request.input == "-" ? "/dev/stdin" : request.input;
+  if (path != "-" && std::filesystem::equivalent(path, input, ignored)) {
     return Error{fmt::format("{}: this is the recording; name another file for the output", path)};
   }
   return Destination::open(path, !request.no_pager);
@@ -49,8 +50,9 @@ Result<Work> Work::open(const Request& request, Options options) {
   return Work{std::move(*session), std::move(*output), style};
 }
 
-std::optional<Error> check_for_events(const Request& request, Session& session) {
-  if (writers::has_events(session)) return std::nullopt;
+std::optional<Error> Work::close(const Request& request) {
+  if (writers::has_events(session)) return output->close();
+  output->abandon();
   return Error{
       fmt::format("{}: holds no samples and no trace that can be decoded; tracedec info shows what it has. "
                   "To trace a program: perf record -e intel_pt//u PROGRAM",

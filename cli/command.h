@@ -26,12 +26,12 @@ struct Work {
     return [output = output.get()](std::string_view text) { return output->write(text); };
   }
 
+  /// Closes the output. A recording that holds nothing at all is an error, and makes no file.
+  std::optional<Error> close(const Request& request);
+
   Session session;
   std::unique_ptr<Destination> output;
   writers::Style style;
 };
-
-/// An error if the recording holds nothing at all.
-std::optional<Error> check_for_events(const Request& request, Session& session);
 
 }  // namespace tracedec::cli

@@ -39,13 +39,12 @@ Exit decode(const Request& request) {
   const Ledger ledger = work->session.run();
   progress.erase();
 
-  std::optional<Error> error = work->output->close();
+  std::optional<Error> error = work->close(request);
   if (!request.summary.empty()) (*summary)->write(writers::summary_json(ledger));
   if (const auto failure = (*summary)->close(); !error) error = failure;
-  if (!error && !request.quiet && !work->output->reader_left()) {
+  if (!request.quiet && !work->output->has_failed()) {
     for (const std::string& line : writers::summary_lines(ledger)) say(line);
   }
-  if (!error) error = check_for_events(request, work->session);
   return error ? fail(*error) : verdict(request, ledger);
 }
 

@@ -27,19 +27,23 @@ class Destination {
   /// False if it failed, or if the reader has left.
   bool write(std::string_view text);
 
-  /// As when `head` has seen enough, or the user quit the pager. That is no error.
-  bool reader_left() const;
+  bool has_failed() const { return failure_ != 0; }
 
-  /// Waits for the pager, or gives the file its name.
+  /// Waits for the pager, or gives the file its name. It is no error if the reader left, as when `head` has
+  /// seen enough or the user quit the pager.
   std::optional<Error> close();
 
+  /// Closes it without giving a file its name.
+  void abandon();
+
  private:
+  void create_file(const std::string& path);
   void start_pager();
 
   int descriptor_ = -1;
   std::string name_;
-  std::string temporary_path_;
-  std::string final_path_;
+  std::string temporary_path_;  // Empty while the file has no name at all.
+  std::string final_path_;      // Empty if there is no file to name.
   bool is_terminal_ = false;
   bool wants_pager_ = false;
   pid_t pager_ = 0;

@@ -6,8 +6,7 @@ Exit packets(const Request& request) {
   auto work = Work::open(request, request.options);
   if (!work) return fail(work.error());
   writers::write_packets(work->session, work->style, work->sink());
-  auto error = work->output->close();
-  if (!error) error = check_for_events(request, work->session);
+  const auto error = work->close(request);
   return error ? fail(*error) : Exit::done;
 }
 

@@ -14,11 +14,10 @@ std::optional<std::uint64_t> parse_digits(std::string_view text, int base) {
 }
 
 /// Removes a last part such as ":0x1000" from the text.
-std::optional<std::uint64_t> take_suffix(std::string_view& text, char separator, bool bare_hex = false) {
+std::optional<std::uint64_t> take_suffix(std::string_view& text, char separator, int bare_base = 10) {
   const std::size_t at = text.rfind(separator);
   if (at == std::string_view::npos) return std::nullopt;
-  auto value = parse_number(text.substr(at + 1));
-  if (!value && bare_hex) value = parse_digits(text.substr(at + 1), 16);
+  const auto value = parse_number(text.substr(at + 1), bare_base);
   if (value) text = text.substr(0, at);
   return value;
 }
@@ -38,15 +37,15 @@ std::optional<std::uint64_t> parse_seconds(std::string_view text) {
 
 }  // namespace
 
-std::optional<std::uint64_t> parse_number(std::string_view text) {
+std::optional<std::uint64_t> parse_number(std::string_view text, int bare_base) {
   const bool hex = text.starts_with("0x") || text.starts_with("0X");
-  return hex ? parse_digits(text.substr(2), 16) : parse_digits(text, 10);
+  return hex ? parse_digits(text.substr(2), 16) : parse_digits(text, bare_base);
 }
 
 ImageOption parse_image(std::string_view text) {
   ImageOption image;
   // Listings show addresses without 0x, and those get pasted here.
-  image.address = take_suffix(text, '@', true);
+  image.address = take_suffix(text, '@', 16);
   const auto last = take_suffix(text, ':');
   const auto before_last = last ? take_suffix(text, ':') : std::nullopt;
   image.offset = before_last ? before_last : last;

@@ -11,10 +11,11 @@
 /// The syntax of option values. Each function gives nothing, or false, for text that does not fit it.
 namespace tracedec::cli {
 
-/// Decimal, or hex after 0x.
-std::optional<std::uint64_t> parse_number(std::string_view text);
+/// Hex after 0x, and otherwise in `bare_base`.
+std::optional<std::uint64_t> parse_number(std::string_view text, int bare_base = 10);
 
-/// FILE[:OFFSET[:SIZE]][@ADDRESS]. What does not read as a number is part of the file's name.
+/// FILE[:OFFSET[:SIZE]][@ADDRESS], with ADDRESS in hex. What does not read as a number is part of the file's
+/// name.
 ImageOption parse_image(std::string_view text);
 
 /// Adds ids such as 1,4-7.

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "support/files.h"
+#include "support/shell.h"
+
+namespace tracedec::test {
+
+/// The start of a shell command that runs the built program, with none of the user's images in reach.
+inline const std::string program = "PERF_BUILDID_DIR=/dev/null " + word(TRACEDEC_PROGRAM) + ' ';
+
+inline Finished run(const std::string& arguments) { return shell(program + arguments); }
+
+/// A committed recording, as an argument with a space on both sides.
+inline std::string recording(std::string_view name) { return ' ' + word(testdata(name) / "perf.data") + ' '; }
+
+}  // namespace tracedec::test
