@@ -37,7 +37,9 @@ std::optional<BlockId> BlockTable::block_at(ImageId image, std::uint64_t offset,
     block.size += instruction->length;
     block.branch = instruction->branch;
     block.direct = instruction->direct;
+    block.changes_isa = instruction->changes_isa;
     block.displacement = instruction->displacement;
+    if (instruction->effect == Effect::barrier || instruction->effect == Effect::wait) break;
   }
   if (count == 0) return std::nullopt;
 

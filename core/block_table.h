@@ -13,9 +13,11 @@
 
 namespace tracedec {
 
-/// A call to the next instruction only reads the program counter, and no return matches it.
+inline bool is_arm(Isa isa) { return isa == Isa::a64 || isa == Isa::a32 || isa == Isa::t32; }
+
+/// On x86, a call to the next instruction only reads the program counter, and no return matches it.
 inline bool expects_return(const Block& block) {
-  return block.branch == Branch::call && !(block.direct && block.displacement == 0);
+  return block.branch == Branch::call && (is_arm(block.isa) || !block.direct || block.displacement != 0);
 }
 
 /// The address of the last instruction of a block that starts at `address`.

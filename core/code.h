@@ -28,13 +28,16 @@ enum class Effect : std::uint8_t {
   ptwrite,
   sets_page_table,
   enters_guest,
-  recent,  ///< From an extension that a reference engine may take for something else.
+  recent,   ///< From an extension that a reference engine may take for something else.
+  barrier,  ///< Traced like a branch to the next instruction. Ends a block.
+  wait,     ///< Likewise, but only by some trace units.
 };
 
 struct Instruction {
   std::uint8_t length = 0;
   Branch branch = Branch::none;
   bool direct = false;
+  bool changes_isa = false;
   Effect effect = Effect::none;
   std::int64_t displacement = 0;
 };

@@ -23,6 +23,9 @@ class File {
 
   /// Returns how many bytes were read: fewer than asked for only at the end or after an I/O error.
   virtual std::size_t read(std::uint64_t offset, std::span<std::uint8_t> into) const = 0;
+
+  /// For a file that is a view of another, such as one source's bytes out of frames: where a byte lies there.
+  virtual std::optional<std::uint64_t> origin(std::uint64_t /*offset*/) const { return std::nullopt; }
 };
 
 /// A nameless temporary file, for bytes that cannot be read twice where they came from.

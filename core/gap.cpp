@@ -11,6 +11,7 @@ std::string_view name(GapCause cause) {
     case GapCause::wrong_image: return "wrong-image";
     case GapCause::code_mismatch: return "code-mismatch";
     case GapCause::file_truncated: return "file-truncated";
+    case GapCause::unsupported: return "unsupported";
   }
   return "unknown";
 }

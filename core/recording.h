@@ -21,6 +21,7 @@ struct Recording {
 
   std::vector<TraceStream> streams{};
   Sideband sideband{};
+  /// Without one, timestamps in the trace order the streams but are not shown as time.
   std::optional<TimeConversion> time_conversion{};
 
   std::uint64_t samples = 0;

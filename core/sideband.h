@@ -24,6 +24,8 @@ struct MappingRecord {
   std::string path{};
   std::string build_id{};  ///< Lower-case hex; empty if none was recorded.
   bool kernel = false;
+  bool in_place =
+      false;  ///< `path` is part of the recording, such as a memory dump: no other place is tried.
 };
 
 struct TaskRecord {

@@ -48,6 +48,11 @@ Turn Threads::running(std::int32_t cpu, std::optional<std::uint64_t> time_ns) co
   return next == slots.begin() ? Turn{next->turn.pid, next->turn.tid} : std::prev(next)->turn;
 }
 
+std::int32_t Threads::pid_of(std::int32_t tid) const {
+  const auto thread = threads_.find(tid);
+  return thread != threads_.end() ? thread->second.pid : tid;
+}
+
 std::string_view Threads::comm(std::int32_t tid, Moment moment) const {
   const auto thread = threads_.find(tid);
   if (thread == threads_.end() || thread->second.names.empty()) return {};

@@ -27,6 +27,9 @@ class Threads {
   /// Without a time, this names a thread only if no other ever ran on the CPU.
   Turn running(std::int32_t cpu, std::optional<std::uint64_t> time_ns) const;
 
+  /// For a thread that the trace itself names. One that no record knows is taken for a process.
+  std::int32_t pid_of(std::int32_t tid) const;
+
   /// Empty if unknown.
   std::string_view comm(std::int32_t tid, Moment moment) const;
 

@@ -32,7 +32,9 @@ std::size_t TraceRun::read(std::uint64_t position, std::span<std::uint8_t> into)
 std::uint64_t TraceRun::input_offset(std::uint64_t position) const {
   if (chunks_.empty()) return 0;
   const std::size_t index = chunk_at(position);
-  return chunks_[index].input_offset + position - (ends_[index] - chunks_[index].size);
+  const TraceChunk& chunk = chunks_[index];
+  const std::uint64_t within = position - (ends_[index] - chunk.size);
+  return chunk.file->origin(chunk.offset + within).value_or(chunk.input_offset + within);
 }
 
 Moment TraceRun::moment(std::uint64_t position) const {

@@ -72,6 +72,10 @@ using Registers = std::map<std::string, std::uint64_t, std::less<>>;
 struct TraceStream {
   std::string protocol{};  ///< A name for `--raw`.
   std::int32_t cpu = unknown_id;
+  std::string name{};  ///< Of the source and its buffer, where the recording has names.
+  std::optional<std::uint8_t> trace_id{};
+  /// For a core with memory of its own and no processes: the made-up `pid`, below -1, of its mappings.
+  std::optional<std::int32_t> memory{};
   Registers registers{};
   std::vector<AddressFilter> filters{};
   std::vector<TraceRun> runs{};

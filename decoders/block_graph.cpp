@@ -21,7 +21,9 @@ Node::Kind kind_ending_in(const Block& block) {
 
 std::uint64_t taken_target(const Block& block, std::uint64_t address) {
   const std::uint64_t target = address + block.size + block.displacement;
-  return block.isa == Isa::x86_64 ? target : target & 0xffffffff;
+  if (block.isa == Isa::x86_64 || block.isa == Isa::a64) return target;
+  // A32 code is aligned, so a T32 branch to it counts from an aligned address.
+  return target & (block.changes_isa && block.isa == Isa::t32 ? 0xfffffffc : 0xffffffff);
 }
 
 std::optional<BlockId> block_at(BlockTable& table, const AddressSpace& space, std::uint64_t address,

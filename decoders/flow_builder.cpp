@@ -11,14 +11,19 @@ FlowBuilder::FlowBuilder(const DecodeSetup& setup, const Window& window, Piece& 
 
 Context FlowBuilder::current_context() {
   const TraceRun& run = *window_.run;
-  const bool timed = setup_.recording.sideband.timed;
-  const Turn turn = run.tid != unknown_id
-                        ? Turn{run.pid, run.tid}
-                        : setup_.threads.running(window_.stream->cpu, timed ? time_ns_ : std::nullopt);
-  constexpr Moment latest = ~Moment{0};
-  const Moment moment = timed ? std::max(time_ns_.value_or(latest), turn.since_ns) : run.moment(position_);
-  space_until_ = timed ? setup_.blocks.code().next_change(turn.pid, moment) : std::nullopt;
-  return {turn, &setup_.blocks.code().space(turn.pid, moment), setup_.threads.comm(turn.tid, moment)};
+  const Recording& recording = setup_.recording;
+  // Without a conversion, the trace's time only orders the streams.
+  const auto time_ns = recording.sideband.timed && recording.time_conversion ? time_ns_ : std::nullopt;
+  Turn turn{run.pid, run.tid};
+  if (run.tid == unknown_id) {
+    turn = traced_tid_ ? Turn{setup_.threads.pid_of(*traced_tid_), *traced_tid_}
+                       : setup_.threads.running(window_.stream->cpu, time_ns);
+  }
+  const Moment moment = time_ns ? std::max(*time_ns, turn.since_ns) : run.moment(position_);
+  const std::int32_t owner = window_.stream->memory.value_or(turn.pid);
+  const Code& code = setup_.blocks.code();
+  space_until_ = time_ns ? code.next_change(owner, moment) : std::nullopt;
+  return {turn, &code.space(owner, moment), setup_.threads.comm(turn.tid, moment)};
 }
 
 void FlowBuilder::open(const Context& context) {
@@ -28,6 +33,7 @@ void FlowBuilder::open(const Context& context) {
               .first_block = piece_.blocks.size(),
               .first_event = piece_.events.size()};
   blocks_at_code_gap_.reset();
+  stamped_ = false;
 }
 
 void FlowBuilder::begin(std::uint64_t position, std::optional<std::uint64_t> time_ns) {
@@ -57,6 +63,26 @@ void FlowBuilder::check_context(std::uint64_t next_ip) {
   }
   end(next_ip);
   open(context);
+}
+
+void FlowBuilder::set_thread(std::int32_t tid, std::uint64_t next_ip) {
+  traced_tid_ = tid;
+  check_context(next_ip);
+}
+
+void FlowBuilder::restart() {
+  end(no_address);
+  open(current_context());
+}
+
+void FlowBuilder::stamp(std::uint64_t ticks) {
+  const auto& conversion = setup_.recording.time_conversion;
+  const std::uint64_t time_ns = conversion ? conversion->to_ns(ticks) : ticks;
+  if (std::exchange(stamped_, true)) {
+    set_time(time_ns);
+  } else {
+    stretch_.time_ns = time_ns_ = std::max(time_ns, time_ns_.value_or(0));
+  }
 }
 
 void FlowBuilder::set_time(std::uint64_t time_ns) {

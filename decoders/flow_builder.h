@@ -22,6 +22,16 @@ class FlowBuilder {
   /// Call wherever another thread may have taken over; `next_ip` is where the flow so far has led.
   void check_context(std::uint64_t next_ip);
 
+  /// For trace that names its threads; otherwise as `check_context`.
+  void set_thread(std::int32_t tid, std::uint64_t next_ip);
+
+  /// Starts a new stretch where tracing starts again: the thread may have run elsewhere since.
+  void restart();
+
+  /// For a timestamp that follows the flow it times. The first in a stretch also times the stretch's start,
+  /// since the one before it may be from before the thread last ran on another CPU.
+  void stamp(std::uint64_t ticks);
+
   /// Says where in the run the engine is, for gaps and for side-band that has no time.
   void set_position(std::uint64_t position) { position_ = position; }
 
@@ -58,6 +68,8 @@ class FlowBuilder {
   Stretch stretch_;
   std::uint64_t position_ = 0;
   std::optional<std::uint64_t> time_ns_;
+  bool stamped_ = false;
+  std::optional<std::int32_t> traced_tid_;
   std::optional<std::uint64_t> space_until_;
   std::optional<std::size_t> blocks_at_code_gap_;
 };

@@ -17,6 +17,7 @@ cs_mode mode_of(Isa isa) {
     case Isa::x86_64: return CS_MODE_64;
     case Isa::x86_32: return CS_MODE_32;
     case Isa::x86_16: return CS_MODE_16;
+    default: break;
   }
   return CS_MODE_64;
 }

@@ -34,6 +34,7 @@ const char* triple_of(Isa isa) {
     case Isa::x86_64: return "x86_64-unknown-linux";
     case Isa::x86_32: return "i386-unknown-linux";
     case Isa::x86_16: return "i386-unknown-linux-code16";
+    default: break;
   }
   return "";
 }

@@ -1,5 +1,7 @@
 #include "symbolize/program.h"
 
+#include "core/block_table.h"
+#include "symbolize/arm.h"
 #include "symbolize/x86.h"
 
 namespace tracedec {
@@ -18,7 +20,7 @@ Result<std::unique_ptr<Program>> Program::load(const Sideband& sideband,
 }
 
 std::optional<Instruction> Program::instruction(Isa isa, Bytes bytes) const {
-  return x86::decode(isa, bytes);
+  return is_arm(isa) ? arm::decode(isa, bytes) : x86::decode(isa, bytes);
 }
 
 }  // namespace tracedec

@@ -16,21 +16,23 @@ using ImageId = std::uint32_t;
 
 inline constexpr std::uint64_t no_address = ~std::uint64_t{0};
 
-enum class Isa : std::uint8_t { x86_64, x86_32, x86_16 };
+enum class Isa : std::uint8_t { x86_64, x86_32, x86_16, a64, a32, t32 };
 
+/// In A32 and T32, any branch may have a condition and fall through.
 enum class Branch : std::uint8_t {
   none,
   conditional,
   jump,
   call,
   ret,
-  far_call,  ///< System calls and software interrupts too.
+  far_call,  ///< On x86, system calls and software interrupts too.
   far_return,
   far_jump,
 };
 
 /// Instructions that run one after the other, from an entry point up to and including the first branch.
-/// Blocks may overlap: one that an interrupt cuts short is another block, with `Branch::none`.
+/// Blocks may overlap: one that an interrupt cuts short is another block, with `Branch::none`. So is one that
+/// ends at an Arm barrier or wait.
 struct Block {
   std::uint64_t offset = 0;  ///< In the image's file.
   ImageId image = 0;
@@ -40,6 +42,7 @@ struct Block {
   Isa isa{};
   Branch branch{};
   bool direct = false;
+  bool changes_isa = false;  ///< The direct branch leads from A32 to T32 or back.
 };
 
 /// Later releases may add kinds; pass over those you do not know.
@@ -54,6 +57,9 @@ enum class EventKind : std::uint8_t {
   ptwrite,            ///< The instruction at `ip` wrote `value`.
   unwalked,           ///< Within a gap, the trace shows a branch from `ip` or one to `value`.
   gap,                ///< `value` is an index into `Batch::gaps`; flow had reached `ip`.
+  /// Software wrote `value` to the trace. `ip` is no address but the channel: for STM, master * 65536 +
+  /// channel.
+  instrumentation,
 };
 
 /// Something that happened between two blocks. An address that the trace does not give is `no_address`.

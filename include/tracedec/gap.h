@@ -16,6 +16,7 @@ enum class GapCause : std::uint8_t {
   wrong_image,     ///< The only file found for the code has another build id.
   code_mismatch,   ///< The code does not fit the trace.
   file_truncated,  ///< The recording ends early.
+  unsupported,     ///< The trace uses a feature that the engine cannot follow.
 };
 
 /// The name used in all output, such as "aux-lost".

@@ -27,6 +27,18 @@ struct MissingImage {
   std::vector<std::string> searched{};  ///< Each place, with the reason if a file there was refused.
 };
 
+/// One trace source's share of the totals.
+struct StreamCounts {
+  std::string protocol{};
+  std::string name{};  ///< Of the source and its buffer, where the recording has names.
+  std::optional<std::int32_t> cpu{};
+  std::optional<std::int32_t> tid{};
+  std::optional<std::uint8_t> trace_id{};
+  std::uint64_t bytes = 0;
+  std::uint64_t instructions = 0;
+  std::uint64_t gaps = 0;
+};
+
 /// The outcome of `Engine::verify`, in instructions of the fast engine.
 struct Verification {
   std::uint64_t verified = 0;
@@ -51,6 +63,7 @@ struct Ledger {
   std::map<GapCause, std::uint64_t> gap_counts{};
   std::vector<Gap> gaps{};
   std::vector<MissingImage> missing_images{};
+  std::vector<StreamCounts> streams{};
   Verification verification{};
   std::vector<std::string> warnings{};
 };

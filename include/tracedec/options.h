@@ -41,6 +41,9 @@ struct Options {
   std::vector<ImageOption> images{};
 
   std::string raw_protocol{};  ///< Reads the input as a bare stream of this protocol, such as "pt".
+  bool framed = false;         ///< The bare stream is in CoreSight frames, as an ETB or ETR writes them.
+  std::optional<std::uint8_t> trace_id{};  ///< Of framed trace, only this source's.
+  std::optional<std::uint64_t> wrap{};     ///< The bare stream is a ring buffer whose oldest byte is here.
   std::map<std::string, std::uint64_t> registers{};  ///< Trace unit settings, overriding recorded ones.
 
   Selection selection{};
