@@ -18,6 +18,7 @@ struct TraceSource {
   std::vector<std::uint64_t> auxtrace_info{};
   std::string arch{};
   std::string cpuid{};
+  bool cpu_in_all_records = false;  ///< Even in a per-thread recording.
 };
 
 /// How `perf record` was run.
@@ -67,6 +68,9 @@ class PerfFile {
   /// The kernel's notice of `size` more bytes in the origin's buffer. If truncated, trace was lost after
   /// them.
   PerfFile& aux(const Origin& origin, std::uint64_t size, bool truncated = false);
+  /// The same with any PERF_AUX_FLAG_ bits.
+  PerfFile& flagged_aux(const Origin& origin, std::uint64_t size, std::uint64_t flags);
+  PerfFile& aux_output_hw_id(const Origin& origin, std::uint64_t id);
   /// The next bytes of the origin's buffer. They are padded to a multiple of 8, as perf does, so a chunk
   /// that ends inside a packet must have such a size already.
   PerfFile& auxtrace(const Origin& origin, ByteView bytes);

@@ -64,7 +64,7 @@ void PerfFile::add_events() {
   dummy.sample_period = 1;
   dummy.sample_type = PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_IDENTIFIER;
   if (setup_.timestamps) dummy.sample_type |= PERF_SAMPLE_TIME;
-  if (setup_.per_cpu()) dummy.sample_type |= PERF_SAMPLE_CPU;
+  if (setup_.per_cpu() || source_.cpu_in_all_records) dummy.sample_type |= PERF_SAMPLE_CPU;
   dummy.read_format = PERF_FORMAT_ID;
   dummy.inherit = setup_.per_cpu();
   dummy.exclude_kernel = dummy.exclude_hv = dummy.sample_id_all = true;
@@ -146,12 +146,22 @@ PerfFile& PerfFile::itrace_start(const Origin& origin) {
 }
 
 PerfFile& PerfFile::aux(const Origin& origin, std::uint64_t size, bool truncated) {
+  return flagged_aux(origin, size, truncated ? PERF_AUX_FLAG_TRUNCATED : 0);
+}
+
+PerfFile& PerfFile::flagged_aux(const Origin& origin, std::uint64_t size, std::uint64_t flags) {
   Buffer& buffer = buffers_[buffer_index(origin)];
   Bytes body;
   put(body, std::exchange(buffer.announced, buffer.announced + size), 8);
   put(body, size, 8);
-  put(body, truncated ? PERF_AUX_FLAG_TRUNCATED : 0, 8);
+  put(body, flags, 8);
   return kernel_record(PERF_RECORD_AUX, 0, std::move(body), origin, trace_event);
+}
+
+PerfFile& PerfFile::aux_output_hw_id(const Origin& origin, std::uint64_t id) {
+  Bytes body;
+  put(body, id, 8);
+  return kernel_record(PERF_RECORD_AUX_OUTPUT_HW_ID, 0, std::move(body), origin, trace_event);
 }
 
 PerfFile& PerfFile::auxtrace(const Origin& origin, ByteView bytes) {
@@ -198,7 +208,7 @@ PerfFile& PerfFile::kernel_record(std::uint32_t type, std::uint16_t misc, Bytes 
                                   EventIndex event) {
   put(body, id_pair(origin.pid, origin.tid));
   if (setup_.timestamps) put(body, origin.time, 8);
-  if (setup_.per_cpu()) put(body, origin.cpu, 8);
+  if (setup_.per_cpu() || source_.cpu_in_all_records) put(body, origin.cpu, 8);
   put(body, events_.at(event).ids[buffer_index(origin)], 8);
   return record(type, misc, body);
 }
