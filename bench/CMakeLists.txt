@@ -1,7 +1,11 @@
 add_executable(libipt-count libipt_count.cpp)
 target_link_libraries(libipt-count PRIVATE ${LIBIPT})
 
-# For the generator's tests, where libipt judges what perf cannot.
-add_library(libipt_count_path INTERFACE)
-target_compile_definitions(libipt_count_path INTERFACE LIBIPT_COUNT="$<TARGET_FILE:libipt-count>")
-add_dependencies(libipt_count_path libipt-count)
+add_executable(opencsd-count opencsd_count.cpp)
+target_link_libraries(opencsd-count PRIVATE opencsd_c_api)
+
+# For the generator's tests, where these two judge what perf cannot.
+add_library(reference_decoder_paths INTERFACE)
+target_compile_definitions(reference_decoder_paths INTERFACE LIBIPT_COUNT="$<TARGET_FILE:libipt-count>"
+                                                             OPENCSD_COUNT="$<TARGET_FILE:opencsd-count>")
+add_dependencies(reference_decoder_paths libipt-count opencsd-count)

@@ -2,7 +2,6 @@
 // Prints how many instructions ran, in a per-thread recording of a single thread.
 
 #include <cstdio>
-#include <fstream>
 #include <memory>
 #include <span>
 #include <stdexcept>
@@ -10,20 +9,12 @@
 #include <vector>
 
 #include <intel-pt.h>
-#include <linux/perf_event.h>
+
+#include "perf_records.h"
 
 namespace {
 
-using Bytes = std::vector<std::uint8_t>;
-
-constexpr std::uint32_t auxtrace_record = 71;
-
-struct Section {
-  std::string path;
-  std::uint64_t address;
-  std::uint64_t size;
-  std::uint64_t offset;
-};
+using namespace tracedec::bench;
 
 struct Recording {
   std::vector<Section> sections;
@@ -31,40 +22,15 @@ struct Recording {
   std::vector<std::uint64_t> ends;  ///< Where in the trace a loss, or the end of it all, interrupts the flow.
 };
 
-std::uint64_t word(const std::string& bytes, std::size_t index) {
-  std::uint64_t value = 0;
-  bytes.copy(reinterpret_cast<char*>(&value), sizeof value, index * sizeof value);
-  return value;
-}
-
 Recording read_recording(const char* path) {
-  std::ifstream file(path, std::ios::binary);
-  const auto read = [&](void* out, std::uint64_t size) {
-    if (!file.read(static_cast<char*>(out), static_cast<std::streamsize>(size))) {
-      throw std::runtime_error(std::string("cannot read ") + path);
-    }
-  };
-  std::string bytes(56, '\0');
-  read(bytes.data(), bytes.size());
-  if (!bytes.starts_with("PERFILE2") || word(bytes, 1) == 16)
-    throw std::runtime_error("not a seekable perf.data");
-  const auto end = static_cast<std::streamoff>(word(bytes, 5) + word(bytes, 6));
-  file.seekg(static_cast<std::streamoff>(word(bytes, 5)));
-
   Recording recording;
-  while (file.tellg() < end) {
-    perf_event_header header{};
-    read(&header, sizeof header);
-    bytes.resize(header.size - sizeof header);
-    read(bytes.data(), bytes.size());
-    if (header.type == PERF_RECORD_MMAP2) {
-      recording.sections.push_back({&bytes.at(64), word(bytes, 1), word(bytes, 2), word(bytes, 3)});
-    } else if (header.type == PERF_RECORD_AUX && (word(bytes, 2) & PERF_AUX_FLAG_TRUNCATED) != 0) {
-      recording.ends.push_back(word(bytes, 0) + word(bytes, 1));
-    } else if (header.type == auxtrace_record) {
-      // Each chunk overwrites the padding of the one before.
-      recording.trace.resize(word(bytes, 1) + word(bytes, 0));
-      read(recording.trace.data() + word(bytes, 1), word(bytes, 0));
+  for (PerfRecords records(path); records.next();) {
+    if (records.type() == PERF_RECORD_MMAP2) {
+      recording.sections.push_back(records.section());
+    } else if (records.type() == PERF_RECORD_AUX && (records.word(2) & PERF_AUX_FLAG_TRUNCATED) != 0) {
+      recording.ends.push_back(records.word(0) + records.word(1));
+    } else if (records.type() == auxtrace_record) {
+      records.read_trace(recording.trace);
     }
   }
   recording.ends.push_back(recording.trace.size());

@@ -20,7 +20,7 @@ function(tracedec_test folder)
 endfunction()
 
 tracedec_test(formats tracedec_formats PkgConfig::libzstd nlohmann_json::nlohmann_json)
-tracedec_test(testdata tracedec_generator nlohmann_json::nlohmann_json libipt_count_path ${LIBIPT})
+tracedec_test(testdata tracedec_generator nlohmann_json::nlohmann_json reference_decoder_paths ${LIBIPT})
 tracedec_test(decoders tracedec_pipeline tracedec_decoders tracedec_generator)
 tracedec_test(pipeline tracedec_pipeline tracedec_generator nlohmann_json::nlohmann_json)
 tracedec_test(api tracedec_pipeline)

@@ -5,6 +5,7 @@
 #include <string_view>
 #include <vector>
 
+#include "generator/etm_perf_file.h"
 #include "generator/pt_encoder.h"
 #include "generator/qemu_process.h"
 #include "generator/truth.h"
@@ -15,7 +16,10 @@ namespace tracedec::generator {
 struct Plan {
   std::vector<Command> programs{};
   std::filesystem::path output{};  ///< A folder.
-  PtOptions pt{};
+  PtOptions pt{};                  ///< For x86 programs.
+  /// For AArch64 programs. It takes the plan's seed, and per-cpu it always has timestamps and context IDs.
+  EtmOptions etm{};
+  EtmStorage etm_storage{};
 
   std::uint64_t interrupt_period = 0;
   std::uint64_t overflow_period = 0;
@@ -28,7 +32,7 @@ struct Plan {
   bool pipe = false;
 
   std::size_t chunk_size = 256 * 1024;
-  bool split_packets = false;  ///< End chunks without regard to packets.
+  bool split_packets = false;  ///< End chunks without regard to packets. Intel PT only.
 
   bool address_lists = false;
   /// Record each image as /NAME and store it beside perf.data, not below symfs/.

@@ -1,24 +1,40 @@
 #include "generator/guest.h"
 
 #include <algorithm>
+#include <cstring>
 #include <stdexcept>
 
 #include <elf.h>
 
+#include "generator/a64.h"
 #include "generator/qemu/wire.h"
+#include "generator/x86.h"
 
 namespace tracedec::generator {
 
 namespace {
 
 // Where Linux puts a position-independent program, and its libraries.
-constexpr std::uint64_t program_area = 0x5600'0000'0000;
-constexpr std::uint64_t library_area = 0x7f00'0000'0000;
+struct Areas {
+  std::uint64_t program;
+  std::uint64_t libraries;
+};
+constexpr Areas x86_areas{0x5600'0000'0000, 0x7f00'0000'0000};
+constexpr Areas arm_areas{0xaaaa'0000'0000, 0xfff0'0000'0000};
 
-std::string emulator_for(const ElfFile& elf) {
-  if (elf.machine == EM_X86_64) return "qemu-x86_64";
-  if (elf.machine == EM_386) return "qemu-i386";
-  throw std::runtime_error("only x86-64 and i386 programs can be recorded");
+Command emulator_for(const ElfFile& elf) {
+  if (elf.machine == EM_X86_64) return {"qemu-x86_64"};
+  if (elf.machine == EM_386) return {"qemu-i386"};
+  // That is where Debian's cross toolchain has its libraries.
+  if (elf.machine == EM_AARCH64) return {"qemu-aarch64", "-L", "/usr/aarch64-linux-gnu"};
+  throw std::runtime_error("only x86-64, i386 and AArch64 programs can be recorded");
+}
+
+InstructionClass classify(const ElfFile& elf, ByteView instruction) {
+  if (elf.machine != EM_AARCH64) return classify_x86(instruction, elf.bits);
+  std::uint32_t word = 0;
+  std::memcpy(&word, instruction.data(), std::min(sizeof word, instruction.size()));
+  return classify_a64(word);
 }
 
 }  // namespace
@@ -84,7 +100,7 @@ void Guest::read_definition() {
 
   const LoadedCode& code = locate(path, header.file_offset, header.address);
   Block block{.end = code.address + (header.address - code.address_in_qemu),
-              .last = classify_x86(Bytes(last.begin(), last.end()), bits())};
+              .last = classify(elf_, Bytes(last.begin(), last.end()))};
   for (const std::uint8_t size : sizes) {
     block.addresses.push_back(block.end);
     block.end += size;
@@ -112,7 +128,8 @@ const LoadedCode& Guest::locate(const std::filesystem::path& file, std::uint64_t
   // qemu packs everything close together, which would hide the long forms of address packets.
   // Only a file with one code segment can move as a whole.
   if (elf.bits == 64 && elf.position_independent && elf.code.size() == 1) {
-    const std::uint64_t area = elf.build_id == elf_.build_id ? program_area : library_area;
+    const Areas& areas = elf.machine == EM_AARCH64 ? arm_areas : x86_areas;
+    const std::uint64_t area = elf.build_id == elf_.build_id ? areas.program : areas.libraries;
     code.address = area + (code_.size() << 30) + (random_() % 0x10000 << 12);
   }
   return code_.emplace_back(std::move(code));

@@ -11,7 +11,6 @@
 #include "generator/elf_file.h"
 #include "generator/qemu_process.h"
 #include "generator/step.h"
-#include "generator/x86.h"
 
 namespace tracedec::generator {
 

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <stdexcept>
 
+#include <elf.h>
+
 #include "generator/pt_perf_file.h"
 
 namespace tracedec::generator {
@@ -36,6 +38,23 @@ PerfSetup perf_setup(const Plan& plan) {
   return setup;
 }
 
+bool programs_are_arm(const Plan& plan) {
+  const auto is_arm = [](const Command& command) { return read_elf(command.at(0)).machine == EM_AARCH64; };
+  if (std::ranges::none_of(plan.programs, is_arm)) return false;
+  if (!std::ranges::all_of(plan.programs, is_arm))
+    throw std::runtime_error("x86 and AArch64 programs cannot share a recording");
+  if (plan.split_packets) throw std::runtime_error("only Intel PT has packets that span two chunks");
+  return true;
+}
+
+EtmOptions etm_options(const Plan& plan) {
+  EtmOptions options = plan.etm;
+  options.seed = plan.seed;
+  // As perf does: nothing else says which thread ran when.
+  if (plan.cpus > 0) options.timestamps = options.context_ids = true;
+  return options;
+}
+
 }  // namespace
 
 Machine::Thread::Thread(const Command& command, std::uint32_t tid, std::uint64_t seed)
@@ -46,8 +65,13 @@ Machine::Thread::Thread(const Command& command, std::uint32_t tid, std::uint64_t
 Machine::Machine(const Plan& plan)
     : plan_(plan),
       random_(plan.seed),
-      file_(pt_perf_file(plan.pt, perf_setup(plan))),
-      buffers_(per_cpu() ? plan.cpus : plan.programs.size(), TraceBuffer(file_, plan.pt)) {
+      arm_(programs_are_arm(plan)),
+      file_(arm_ ? etm_perf_file(etm_options(plan), perf_setup(plan), plan.etm_storage)
+                 : pt_perf_file(plan.pt, perf_setup(plan))),
+      tracers_(per_cpu() ? plan.cpus : plan.programs.size()) {
+  for (auto& unit : tracers_)
+    unit = arm_ ? etm_tracer(file_, etm_options(plan), plan.etm_storage) : pt_tracer(file_, plan);
+
   const Origin shell{.pid = shell_pid, .time = clock::perf_time(clock::first_tick)};
   if (per_cpu()) file_.comm(shell, "sh");
 
@@ -73,9 +97,9 @@ Truth Machine::run() {
 
   Truth truth;
   for (const Thread& thread : threads_) truth.threads.push_back(thread.log.truth());
-  for (const TraceBuffer& buffer : buffers_) {
-    truth.trace_bytes += buffer.drained_bytes();
-    truth.aux_records += buffer.aux_records();
+  for (const auto& unit : tracers_) {
+    truth.trace_bytes += unit->drained_bytes();
+    truth.aux_records += unit->aux_records();
   }
   return truth;
 }
@@ -90,7 +114,7 @@ Machine::Thread* Machine::next_to_run() {
 
 void Machine::switch_in(Thread& thread) {
   if (per_cpu()) thread.buffer = static_cast<std::uint32_t>(random_() % plan_.cpus);
-  PtEncoder& unit = encoder(thread);
+  Tracer& unit = tracer(thread);
   const std::uint64_t start = std::max(unit.now(), thread.ready_at) + kernel_cycles;
   Origin at = origin(thread);
   at.time = clock::perf_time(start);
@@ -104,14 +128,11 @@ void Machine::switch_in(Thread& thread) {
   if (thread.buffers_used.insert(thread.buffer).second) file_.itrace_start(at);
 
   // Whether tracing comes back with a sync point depends on the CPU and the kernel. Cover both.
-  if (random_() % 2 == 0) unit.sync();
-  unit.restart_at(start + kernel_cycles);
-  unit.set_mode(thread.guest.bits());
+  unit.switch_in(at, thread.guest.bits(), start + kernel_cycles, random_() % 2 == 0);
 }
 
 void Machine::run_slice(Thread& thread) {
   const std::uint64_t switch_at = per_cpu() ? after_period(thread, plan_.switch_period) : never;
-  TraceBuffer& buffer = buffers_[thread.buffer];
 
   while (thread.upcoming) {
     if (thread.recorded_mappings < thread.guest.code().size()) record_mappings(thread);
@@ -131,25 +152,30 @@ void Machine::run_slice(Thread& thread) {
     execute(thread, *thread.upcoming);
     thread.upcoming = thread.guest.next();
     lose_or_recover(thread, branch);
-    if (buffer.unread() < plan_.chunk_size) continue;
-    if (plan_.split_packets) {
-      buffer.drain_unaligned(origin(thread));
-    } else {
-      buffer.drain(origin(thread));
-    }
+    drain_if_full(thread);
   }
+}
+
+void Machine::drain_if_full(Thread& thread) {
+  Tracer& unit = tracer(thread);
+  if (unit.unread() < plan_.chunk_size) return;
+  if (unit.stops_to_be_read()) {
+    if (thread.log.in_loss()) return;
+    interrupt(thread);
+  }
+  unit.drain(origin(thread), false);
 }
 
 void Machine::switch_out(Thread& thread) {
   if (thread.log.in_loss()) recover(thread);
   const Origin at = origin(thread);
-  thread.ready_at = encoder(thread).now();
-  buffers_[thread.buffer].announce(at);
+  thread.ready_at = tracer(thread).now();
+  tracer(thread).announce(at);
 
   if (!thread.upcoming) {
     // Reading a pipe, perf decodes a thread when it exits, from the trace that has come by then.
-    buffers_[thread.buffer].drain(at);
-    for (std::uint32_t cpu = 0; cpu < plan_.cpus; ++cpu) buffers_[cpu].drain(idle_origin(cpu));
+    tracer(thread).drain(at, true);
+    for (std::uint32_t cpu = 0; cpu < plan_.cpus; ++cpu) tracers_[cpu]->drain(idle_origin(cpu), true);
     file_.exit(at);
     thread.log.exited(thread.guest.exit_status());
   }
@@ -163,12 +189,12 @@ void Machine::switch_out(Thread& thread) {
 /// A round promises that no later record is older than those of the round before.
 void Machine::finish_round_if_in_order() {
   const Thread* next = next_to_run();
-  const auto half_full = [&](const TraceBuffer& buffer) { return buffer.unread() >= plan_.chunk_size / 2; };
-  if (next == nullptr || next->ready_at < last_round_end_ || std::ranges::none_of(buffers_, half_full))
+  const auto half_full = [&](const auto& unit) { return unit->unread() >= plan_.chunk_size / 2; };
+  if (next == nullptr || next->ready_at < last_round_end_ || std::ranges::none_of(tracers_, half_full))
     return;
   for (std::uint32_t cpu = 0; cpu < plan_.cpus; ++cpu) {
-    buffers_[cpu].drain(idle_origin(cpu));
-    last_round_end_ = std::max(last_round_end_, buffers_[cpu].encoder().now());
+    tracers_[cpu]->drain(idle_origin(cpu), true);
+    last_round_end_ = std::max(last_round_end_, tracers_[cpu]->now());
   }
   file_.finished_round();
 }
@@ -176,16 +202,16 @@ void Machine::finish_round_if_in_order() {
 void Machine::execute(Thread& thread, const Stretch& stretch) {
   const std::uint64_t cycles =
       1 + stretch.addresses.size() / 3 + (random_() % 64 == 0 ? cache_miss_cycles : 0);
-  PtEncoder& unit = encoder(thread);
+  Tracer& unit = tracer(thread);
   unit.execute(stretch.step);
   unit.elapse(cycles + (stretch.step.branch == Branch::system_call ? kernel_cycles : 0));
   thread.log.ran(stretch, cycles);
 }
 
 void Machine::interrupt(Thread& thread) {
-  if (encoder(thread).in_user_mode()) thread.log.interrupted();
-  encoder(thread).interrupt();
-  encoder(thread).elapse(kernel_cycles);
+  if (tracer(thread).in_user_mode()) thread.log.interrupted();
+  tracer(thread).interrupt();
+  tracer(thread).elapse(kernel_cycles);
 }
 
 /// Code shows itself only when it is about to run, so that is when the kernel steps in to map it.
@@ -200,10 +226,8 @@ void Machine::record_mappings(Thread& thread) {
     file_.mmap2(origin(thread), {path, code.address, code.pages.size, code.pages.offset});
     if (!code.build_id.empty()) file_.build_id(path, code.build_id);
   }
-  PtEncoder& unit = encoder(thread);
-  unit.elapse(kernel_cycles);
-  // Nothing else would tell a decoder that the mapping has happened by now.
-  if (!plan_.pt.mtc) unit.restart_at(unit.now());
+  tracer(thread).elapse(kernel_cycles);
+  tracer(thread).mapped();
 }
 
 void Machine::lose_or_recover(Thread& thread, Branch last_branch) {
@@ -214,20 +238,22 @@ void Machine::lose_or_recover(Thread& thread, Branch last_branch) {
   // A loss begins right after a branch that is in the trace, so all before it can be decoded.
   if (is_static(last_branch) || last_branch == Branch::system_call) return;
   if (thread.executed() >= thread.overflow_at) {
-    encoder(thread).overflow();
-    thread.log.begin_loss(LossKind::overflow);
+    begin_loss(thread, LossKind::overflow);
     thread.recover_at = after_period(thread, instructions_lost_in_overflow);
   } else if (thread.executed() >= thread.aux_loss_at) {
-    encoder(thread).buffer_full();
-    buffers_[thread.buffer].announce(origin(thread), true);
-    buffers_[thread.buffer].drain(origin(thread));
-    thread.log.begin_loss(LossKind::aux_lost);
+    if (tracer(thread).stops_to_be_read()) interrupt(thread);
+    begin_loss(thread, LossKind::aux_lost);
     thread.recover_at = after_period(thread, instructions_lost_with_buffer);
   }
 }
 
+void Machine::begin_loss(Thread& thread, LossKind kind) {
+  tracer(thread).begin_loss(kind, origin(thread));
+  thread.log.begin_loss(kind);
+}
+
 void Machine::recover(Thread& thread) {
-  encoder(thread).recover();
+  tracer(thread).end_loss();
   thread.log.end_loss();
   if (thread.log.truth().losses.back().kind == LossKind::overflow) {
     thread.overflow_at = after_period(thread, plan_.overflow_period);
@@ -247,12 +273,12 @@ fs::path Machine::recorded_path(const Thread& thread, const fs::path& file) cons
 
 Origin Machine::origin(const Thread& thread) {
   return {.pid = thread.tid(),
-          .time = clock::perf_time(encoder(thread).now()),
+          .time = clock::perf_time(tracer(thread).now()),
           .cpu = per_cpu() ? thread.buffer : 0};
 }
 
 Origin Machine::idle_origin(std::uint32_t cpu) {
-  return {.pid = 0, .time = clock::perf_time(buffers_[cpu].encoder().now()), .cpu = cpu};
+  return {.pid = 0, .time = clock::perf_time(tracers_[cpu]->now()), .cpu = cpu};
 }
 
 }  // namespace tracedec::generator

@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <list>
 #include <map>
+#include <memory>
 #include <random>
 #include <set>
 #include <vector>
@@ -11,7 +12,7 @@
 #include "generator/generate.h"
 #include "generator/guest.h"
 #include "generator/perf_file.h"
-#include "generator/trace_buffer.h"
+#include "generator/tracer.h"
 
 namespace tracedec::generator {
 
@@ -60,19 +61,22 @@ class Machine {
   void interrupt(Thread& thread);
   void record_mappings(Thread& thread);
   void lose_or_recover(Thread& thread, Branch last_branch);
+  void begin_loss(Thread& thread, LossKind kind);
   void recover(Thread& thread);
+  void drain_if_full(Thread& thread);
 
   std::uint64_t after_period(const Thread& thread, std::uint64_t period);
   std::filesystem::path recorded_path(const Thread& thread, const std::filesystem::path& file) const;
-  PtEncoder& encoder(const Thread& thread) { return buffers_[thread.buffer].encoder(); }
+  Tracer& tracer(const Thread& thread) { return *tracers_[thread.buffer]; }
   Origin origin(const Thread& thread);
   Origin idle_origin(std::uint32_t cpu);
   bool per_cpu() const { return plan_.cpus > 0; }
 
   const Plan& plan_;
   std::mt19937_64 random_;
+  bool arm_;
   PerfFile file_;
-  std::vector<TraceBuffer> buffers_;
+  std::vector<std::unique_ptr<Tracer>> tracers_;  ///< One for each buffer.
   std::list<Thread> threads_;
   std::map<std::filesystem::path, std::filesystem::path> images_;
   std::uint64_t last_round_end_ = clock::first_tick;

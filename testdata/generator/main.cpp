@@ -18,7 +18,7 @@ void add_options(CLI::App& app, Plan& plan) {
   app.add_flag("--flat", plan.flat, "Record each image as /NAME and store it beside perf.data");
   app.add_option("--seed", plan.seed, "Decides load addresses, timing and where events fall");
 
-  app.option_defaults()->group("Packets");
+  app.option_defaults()->group("Intel PT, for x86 programs");
   app.add_option("--psb-period", plan.pt.psb_period, "Bytes between sync points")
       ->check(CLI::Range(64, 1 << 26));
   app.add_flag("!--no-return-compression", plan.pt.return_compression, "A TIP for every return");
@@ -26,6 +26,18 @@ void add_options(CLI::App& app, Plan& plan) {
   app.add_flag("--cyc", plan.pt.cyc, "Cycle counts");
   app.add_flag("--long-tnt", plan.pt.long_tnt, "Up to 47 branches in a TNT packet");
   app.add_flag("--deferred-tips", plan.pt.deferred_tips, "Hold TIP packets back until the TNT is full");
+
+  app.option_defaults()->group("ETMv4, for AArch64 programs");
+  app.add_option("--sync-period", plan.etm.sync_period, "Bytes between sync points")
+      ->check(CLI::Range(64, 1 << 26));
+  app.add_flag("--return-stack", plan.etm.return_stack, "No address for a return that the stack predicts");
+  app.add_flag("--cycle-counts", plan.etm.cycle_counts, "Cycle count packets");
+  app.add_flag("--etm-timestamps", plan.etm.timestamps, "Timestamp packets; always with --cpus");
+  app.add_flag("--context-ids", plan.etm.context_ids, "Thread IDs in the trace; always with --cpus");
+  app.add_flag("--raw", plan.etm_storage.raw, "No frames, as from a TRBE");
+  app.add_option("--header-version", plan.etm_storage.header_version,
+                 "2 has trace IDs in records of their own")
+      ->check(CLI::Range(1, 2));
 
   app.option_defaults()->group("Events, as the mean number of instructions between two (0: never)");
   app.add_option("--interrupt-period", plan.interrupt_period, "Interrupts, which may fall in mid-block");
@@ -60,11 +72,12 @@ std::vector<Command> split_at_plus(const std::vector<std::string>& words) {
 }
 
 int run(int argc, char** argv) {
-  CLI::App app("Runs programs under qemu and writes their Intel PT recording, together with what really ran.",
+  CLI::App app("Runs programs under qemu and writes their Intel PT or ETMv4 recording, and what really ran.",
                "tracedec-generate");
   app.footer(
       "Examples:\n"
       "  tracedec-generate -o out --cyc formulas 50\n"
+      "  tracedec-generate -o out --return-stack demo-arm64 50\n"
       "  tracedec-generate -o out --cpus 2 -- packer 10 + /usr/bin/ls -l /usr");
   Plan plan;
   std::vector<std::string> words;

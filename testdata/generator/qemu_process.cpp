@@ -24,10 +24,11 @@ namespace {
 
 }  // namespace
 
-QemuProcess::QemuProcess(const std::string& emulator, const Command& command) {
+QemuProcess::QemuProcess(const Command& emulator, const Command& command) {
   // A fixed seed and name keep the flow the same from run to run and from folder to folder.
   const std::string name = std::filesystem::path(command.front()).filename();
-  Command words{emulator, "-plugin", TRACEDEC_QEMU_PLUGIN, "-seed", "1", "-0", name};
+  Command words = emulator;
+  words.insert(words.end(), {"-plugin", TRACEDEC_QEMU_PLUGIN, "-seed", "1", "-0", name});
   words.insert(words.end(), command.begin(), command.end());
   std::vector<char*> arguments(words.size() + 1);
   for (std::size_t i = 0; i < words.size(); ++i) arguments[i] = words[i].data();
@@ -41,13 +42,13 @@ QemuProcess::QemuProcess(const std::string& emulator, const Command& command) {
   posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
   posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, "/dev/null", O_WRONLY, 0);
   const int error =
-      posix_spawnp(&pid_, emulator.c_str(), &actions, nullptr, arguments.data(), environment.data());
+      posix_spawnp(&pid_, arguments.front(), &actions, nullptr, arguments.data(), environment.data());
   posix_spawn_file_actions_destroy(&actions);
   close(ends[1]);
   pipe_ = ends[0];
   if (error != 0) {
     close(pipe_);
-    fail(error, "cannot run " + emulator + " (Debian's package is qemu-user)");
+    fail(error, "cannot run " + emulator.front() + " (Debian's package is qemu-user)");
   }
 }
 

@@ -18,7 +18,7 @@ using Command = std::vector<std::string>;
 /// It has no input and no environment, and its standard output is discarded.
 class QemuProcess {
  public:
-  QemuProcess(const std::string& emulator, const Command& command);
+  QemuProcess(const Command& emulator, const Command& command);
   QemuProcess(const QemuProcess&) = delete;
   QemuProcess& operator=(const QemuProcess&) = delete;
   ~QemuProcess();

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 
 namespace tracedec::generator {
 
@@ -20,6 +21,11 @@ enum class Branch : std::uint8_t {
 constexpr bool is_static(Branch branch) {
   return branch == Branch::none || branch == Branch::jump || branch == Branch::call;
 }
+
+struct InstructionClass {
+  Branch branch = Branch::none;
+  std::optional<std::int64_t> displacement{};  ///< Of a direct branch, from its end.
+};
 
 /// Instructions that ran one after another. Only the last one can be a branch.
 struct Step {

@@ -1,17 +1,9 @@
 #pragma once
 
-#include <cstdint>
-#include <optional>
-
 #include "generator/bytes.h"
 #include "generator/step.h"
 
 namespace tracedec::generator {
-
-struct InstructionClass {
-  Branch branch = Branch::none;
-  std::optional<std::int64_t> displacement{};  ///< Of a direct branch, from its end.
-};
 
 /// Classifies one instruction by its opcode. One that lacks its last bytes counts as no branch, except that
 /// an indirect branch is known by its first two.

@@ -18,4 +18,22 @@ endfunction()
 freestanding_workload(demo 64)
 freestanding_workload(demo32 32)
 
-add_custom_target(workloads DEPENDS formulas packer demo demo32)
+# The cross compiler is looked for only when the workload is built, so the product builds without it, and it
+# may be installed after CMake has run.
+function(arm_workload name source compiler)
+  add_custom_command(
+    OUTPUT ${name}
+    COMMAND ${compiler} ${ARGN} -std=c++20 -O2 -g -ffile-prefix-map=${PROJECT_SOURCE_DIR}/=
+            -ffile-prefix-map=${PROJECT_BINARY_DIR}=. -Wl,--build-id ${CMAKE_CURRENT_SOURCE_DIR}/${source} -o ${name}
+    DEPENDS ${source}
+    VERBATIM)
+endfunction()
+arm_workload(demo-arm64 demo.cpp clang++-19 --target=aarch64-linux-gnu -ffreestanding -fno-pie -fno-exceptions
+             -mgeneral-regs-only -nostdlib -static -fuse-ld=mold)
+arm_workload(formulas-arm64 formulas.cpp aarch64-linux-gnu-g++)
+arm_workload(packer-arm64 packer.cpp aarch64-linux-gnu-g++)
+
+add_custom_target(workloads DEPENDS formulas packer demo demo32 ${CMAKE_CURRENT_BINARY_DIR}/demo-arm64)
+# Only the benchmark builds these, as they need a whole cross toolchain.
+add_custom_target(hosted_arm_workloads DEPENDS ${CMAKE_CURRENT_BINARY_DIR}/formulas-arm64
+                                               ${CMAKE_CURRENT_BINARY_DIR}/packer-arm64)

@@ -1,5 +1,5 @@
 // The program of the committed recordings. It uses no library, so they hold the project's own code alone,
-// and it builds as 64-bit and as 32-bit code. Usage: demo [ROUNDS]
+// and it builds for x86-64, i386 and AArch64. Usage: demo [ROUNDS]
 
 namespace demo {
 
@@ -15,7 +15,19 @@ struct Array {
 };
 // NOLINTEND(modernize-avoid-c-arrays)
 
-#ifdef __x86_64__
+#if defined(__aarch64__)
+enum class Call : unsigned char { write = 64, exit = 93 };
+
+inline void system_call(Call call, Size first, const void* second, Size third) {
+  asm volatile("mov x8, %0; mov x0, %1; mov x1, %2; mov x2, %3; svc #0"
+               :
+               : "r"(static_cast<Size>(call)), "r"(first), "r"(second), "r"(third)
+               : "x0", "x1", "x2", "x8", "memory");
+}
+
+// An ISB is no branch, yet it has an atom.
+asm(".globl _start; .type _start, %function; _start: mov x0, sp; isb; bl start; .size _start, . - _start");
+#elif defined(__x86_64__)
 enum class Call : unsigned char { write = 1, exit = 60 };
 
 inline void system_call(Call call, Size first, const void* second, Size third) {
@@ -39,9 +51,13 @@ asm(".globl _start; .type _start, @function; _start: call 1f; 1: pop %eax; push 
 
 template <typename Object>
 inline void clear(Object& object) {
+#ifdef __aarch64__
+  for (auto& item : object.items) item = {};
+#else
   void* bytes = &object;
   Size count = sizeof object;
   asm("rep stosb" : "=m"(object), "+D"(bytes), "+c"(count) : "a"(0));
+#endif
 }
 
 [[gnu::noinline]] void print(unsigned number) {

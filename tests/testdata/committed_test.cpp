@@ -17,7 +17,7 @@ nlohmann::json truth_of(std::string_view name) {
 }
 
 TEST_CASE("perf counts what the truth of the committed recordings says") {
-  for (const std::string_view name : {"pt-demo", "pt-percpu"}) {
+  for (const std::string_view name : {"pt-demo", "pt-percpu", "etm-demo"}) {
     auto decoded = perf_instructions(committed(name));
     const nlohmann::json threads = truth_of(name).at("threads");
     REQUIRE(decoded.size() == threads.size());
@@ -26,6 +26,11 @@ TEST_CASE("perf counts what the truth of the committed recordings says") {
             thread.at("instructions").get<std::size_t>());
     }
   }
+}
+
+TEST_CASE("OpenCSD counts what the truth of the committed Arm recording says") {
+  CHECK(opencsd_instructions(committed("etm-demo"))[1001].size() ==
+        truth_of("etm-demo").at("instructions").get<std::size_t>());
 }
 
 TEST_CASE("perf reports the losses of the committed lossy recording") {

@@ -1,49 +1,16 @@
 #include "generator/generate.h"
 
-#include <algorithm>
-#include <fstream>
 #include <ranges>
-#include <span>
 
 #include <doctest/doctest.h>
 
-#include "oracles.h"
-#include "support/files.h"
+#include "generated.h"
 
 namespace tracedec::test {
 
 namespace {
 
 using namespace generator;
-
-Command run(const char* name, int rounds) { return {workload(name), std::to_string(rounds)}; }
-
-struct Generated {
-  explicit Generated(Plan plan) : files{.folder = scratch.path(), .pipe = plan.pipe} {
-    if (plan.programs.empty()) plan.programs = {run("demo", 6)};
-    plan.output = scratch.path();
-    plan.address_lists = true;
-    truth = generate(plan);
-  }
-
-  Addresses addresses(const ThreadTruth& thread) const {
-    std::ifstream list(scratch / address_list_name(thread.tid));
-    Addresses all;
-    for (std::uint64_t address = 0; list >> std::hex >> address;) all.push_back(address);
-    return all;
-  }
-
-  /// The packets and records, as perf names them.
-  std::string dump() const { return perf_script(files, "-D --itrace=e"); }
-
-  ScratchFolder scratch;
-  RecordingFiles files;
-  Truth truth;
-};
-
-std::size_t common_length(std::span<const std::uint64_t> left, std::span<const std::uint64_t> right) {
-  return std::ranges::mismatch(left, right).in1 - left.begin();
-}
 
 void check_perf_agrees(const Generated& recording) {
   auto decoded = perf_instructions(recording.files);

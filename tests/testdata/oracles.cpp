@@ -20,6 +20,15 @@ std::string output_of(const std::string& command) {
   return read_file(scratch / "out");
 }
 
+std::map<std::uint32_t, Addresses> by_thread(const std::string& tids_and_addresses) {
+  std::istringstream lines(tids_and_addresses);
+  std::map<std::uint32_t, Addresses> threads;
+  std::uint32_t tid = 0;
+  std::uint64_t ip = 0;
+  while (lines >> std::dec >> tid >> std::hex >> ip) threads[tid].push_back(ip);
+  return threads;
+}
+
 }  // namespace
 
 std::string perf_script(const RecordingFiles& recording, const std::string& options) {
@@ -31,12 +40,12 @@ std::string perf_script(const RecordingFiles& recording, const std::string& opti
 }
 
 std::map<std::uint32_t, Addresses> perf_instructions(const RecordingFiles& recording) {
-  std::istringstream lines(perf_script(recording, "--itrace=i1i -F tid,ip"));
-  std::map<std::uint32_t, Addresses> threads;
-  std::uint32_t tid = 0;
-  std::uint64_t ip = 0;
-  while (lines >> std::dec >> tid >> std::hex >> ip) threads[tid].push_back(ip);
-  return threads;
+  return by_thread(perf_script(recording, "--itrace=i1i -F tid,ip"));
+}
+
+std::map<std::uint32_t, Addresses> opencsd_instructions(const RecordingFiles& recording) {
+  return by_thread(output_of(fmt::format("'{}' '{}/perf.data' '{}' --list", OPENCSD_COUNT,
+                                         recording.folder.string(), recording.symfs.string())));
 }
 
 std::uint64_t libipt_instruction_count(const RecordingFiles& recording) {

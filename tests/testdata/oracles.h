@@ -26,6 +26,9 @@ std::map<std::uint32_t, Addresses> perf_instructions(const RecordingFiles& recor
 /// Throws if libipt meets any error.
 std::uint64_t libipt_instruction_count(const RecordingFiles& recording);
 
+/// By thread. Throws if OpenCSD meets any error.
+std::map<std::uint32_t, Addresses> opencsd_instructions(const RecordingFiles& recording);
+
 std::size_t occurrences(const std::string& text, const std::string& part);
 
 }  // namespace tracedec::test
