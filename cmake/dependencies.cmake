@@ -10,3 +10,8 @@ pkg_check_modules(capstone REQUIRED IMPORTED_TARGET capstone)
 pkg_check_modules(libzstd REQUIRED IMPORTED_TARGET libzstd)
 
 find_library(LIBIPT ipt REQUIRED)
+find_path(SIMPLEINI_FOLDER SimpleIni.h REQUIRED)
+
+# Static where possible: two more shared libraries would slow every start.
+find_library(OPENCSD NAMES libopencsd.a opencsd REQUIRED)
+find_library(OPENCSD_C_API NAMES libopencsd_c_api.a opencsd_c_api REQUIRED)

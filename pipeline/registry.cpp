@@ -2,15 +2,20 @@
 
 #include <algorithm>
 
+#include "decoders/coresight/opencsd/protocols.h"
 #include "decoders/intel_pt/protocol.h"
+#include "formats/coresight/snapshot.h"
 #include "formats/perf/reader.h"
 
 namespace tracedec {
 
 Registry::Registry() {
-  formats.push_back({"perf.data", perf::recognises, perf::read});
+  formats.push_back(
+      {"perf.data", perf::recognises, [](const auto& file, const auto&) { return perf::read(file); }});
+  formats.push_back({"snapshot", coresight::recognises_snapshot, coresight::read_snapshot, "snapshot.ini"});
 
   protocols.push_back(pt::protocol());
+  std::ranges::copy(opencsd::protocols(), std::back_inserter(protocols));
 }
 
 const Protocol* Registry::protocol(std::string_view name) const {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -14,7 +15,9 @@ namespace tracedec {
 struct InputFormat {
   std::string_view name;
   bool (*recognises)(Bytes head);
-  Result<Recording> (*read)(const std::shared_ptr<File>& file);
+  /// `folder` is where the file lies; empty for standard input and memory.
+  Result<Recording> (*read)(const std::shared_ptr<File>& file, const std::string& folder);
+  std::string_view file_in_folder{};  ///< If a recording is a folder: the file in it that `read` takes.
 };
 
 /// Every format and protocol that there is. Nothing else names one.

@@ -6,6 +6,7 @@
 
 #include <fmt/format.h>
 
+#include "formats/coresight/streams.h"
 #include "formats/raw/reader.h"
 #include "pipeline/sequencer.h"
 #include "pipeline/session_state.h"
@@ -26,8 +27,8 @@ std::string names_of(const Items& items) {
   return names;
 }
 
-Result<Recording> read_recording(const std::shared_ptr<File>& file, const Registry& registry,
-                                 const Options& options) {
+Result<Recording> read_recording(const std::shared_ptr<File>& file, const std::string& folder,
+                                 const Registry& registry, const Options& options) {
   if (file->size() == 0) return Error{"the file is empty; check that the recording finished"};
   if (!options.raw_protocol.empty()) {
     if (registry.protocol(options.raw_protocol) != nullptr) return raw::read(file, options.raw_protocol);
@@ -36,7 +37,7 @@ Result<Recording> read_recording(const std::shared_ptr<File>& file, const Regist
   }
   const std::vector<std::uint8_t> head = head_of(*file, 4096);
   for (const InputFormat& format : registry.formats) {
-    if (format.recognises(head)) return format.read(file);
+    if (format.recognises(head)) return format.read(file, folder);
   }
   // A bare stream may start anywhere between two sync points.
   const std::vector<std::uint8_t> longer_head = head_of(*file, 256 * 1024);
@@ -49,18 +50,35 @@ Result<Recording> read_recording(const std::shared_ptr<File>& file, const Regist
 }
 
 std::optional<Error> apply_registers(Session::State& state) {
+  std::vector<std::string_view> protocols;
+  std::vector<std::string_view> known;
   for (TraceStream& stream : state.recording.streams) {
     const Protocol* protocol = state.registry.protocol(stream.protocol);
     if (protocol == nullptr) continue;
-    for (const auto& [name, value] : state.options.registers) {
-      if (std::ranges::find(protocol->register_names, name) == protocol->register_names.end()) {
-        return Error{fmt::format("{} trace has no setting called {}; use one of: {}", protocol->name, name,
-                                 fmt::join(protocol->register_names, ", "))};
-      }
-      stream.registers[name] = value;
+    if (std::ranges::count(protocols, protocol->name) == 0) protocols.push_back(protocol->name);
+    for (const std::string_view name : protocol->register_names) {
+      if (std::ranges::count(known, name) == 0) known.push_back(name);
+      const auto given = state.options.registers.find(std::string(name));
+      if (given != state.options.registers.end()) stream.registers[given->first] = given->second;
     }
   }
+  for (const auto& [name, value] : state.options.registers) {
+    if (protocols.empty() || std::ranges::count(known, name) != 0) continue;
+    return Error{fmt::format("{} trace has no setting called {}; use one of: {}",
+                             fmt::join(protocols, " or "), name, fmt::join(known, ", "))};
+  }
   return std::nullopt;
+}
+
+/// The file to read for INPUT, which may be a folder.
+std::string file_of(const std::string& input) {
+  std::error_code ignored;
+  if (input == "-" || !std::filesystem::is_directory(input, ignored)) return input;
+  for (const InputFormat& format : Registry().formats) {
+    const auto file = std::filesystem::path(input) / format.file_in_folder;
+    if (std::filesystem::is_regular_file(file, ignored)) return file;
+  }
+  return input;
 }
 
 /// A mistyped folder would otherwise show only as missing images, or not at all.
@@ -87,9 +105,13 @@ Result<std::unique_ptr<Session::State>> load(const std::shared_ptr<File>& file, 
   };
   auto state = std::make_unique<Session::State>();
   state->options = std::move(options);
-  auto recording = read_recording(file, state->registry, state->options);
+  auto recording = read_recording(file, folder, state->registry, state->options);
   if (!recording) return about_input(recording.error());
   state->recording = std::move(*recording);
+  if (const auto trace_id = state->options.trace_id) {
+    if (const auto error = coresight::keep_only_source(*trace_id, state->recording))
+      return about_input(*error);
+  }
   if (const auto error = apply_registers(*state)) return about_input(*error);
   check_folders(*state);
 
@@ -106,10 +128,11 @@ Result<std::unique_ptr<Session::State>> load(const std::shared_ptr<File>& file, 
 }  // namespace
 
 Result<Session> Session::open(const std::string& path, Options options) {
-  const auto file = open_file(path);
+  const std::string file_path = file_of(path);
+  const auto file = open_file(file_path);
   if (!file) return file.error();
   const bool piped = path == "-";
-  const std::filesystem::path folder = std::filesystem::path(path).parent_path();
+  const std::filesystem::path folder = std::filesystem::path(file_path).parent_path();
   auto state = load(*file, piped ? "standard input" : path, piped ? "" : (folder.empty() ? "." : folder),
                     std::move(options));
   if (!state) return state.error();

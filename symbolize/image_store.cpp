@@ -39,6 +39,7 @@ ImageId ImageStore::add(const MappingRecord& record) {
     file.image.build_id = record.build_id;
     // The kernel relocates and patches itself and its modules, so their files are not what ran.
     file.needs_search = !record.kernel;
+    file.in_place = record.in_place;
     known->second = file.first_id;
   }
   return known->second;
@@ -106,8 +107,9 @@ std::vector<ImageId> ImageStore::distinct() const {
 
 const Image& ImageStore::image(ImageId id) const {
   ImageFile& file = *entries_[id].file;
-  if (file.needs_search)
-    std::call_once(file.searched, [&] { file.contents = find_image(file.image, paths_); });
+  if (!file.needs_search) return file.image;
+  std::call_once(file.searched,
+                 [&] { file.contents = find_image(file.image, file.in_place ? SearchPaths{} : paths_); });
   return file.image;
 }
 

@@ -44,6 +44,7 @@ class ImageStore {
     Image image;
     ImageId first_id = 0;
     bool needs_search = true;
+    bool in_place = false;
     std::once_flag searched;
     std::unique_ptr<MappedFile> contents;
     std::vector<std::uint8_t> aligned_contents;
