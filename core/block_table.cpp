@@ -8,12 +8,12 @@ namespace tracedec {
 
 BlockTable::BlockTable(const Code& code) : code_(code), pages_(page_limit) {}
 
-BlockId BlockTable::add(const Key& key, const Block& block) {
+BlockId BlockTable::add(const Key& key, const Entry& block) {
   const auto [entry, is_new] = ids_.try_emplace(key, static_cast<BlockId>(ids_.size()));
   const BlockId id = entry->second;
   if (!is_new) return id;
-  Block*& page = pages_.at(id / page_size);
-  if (page == nullptr) page = std::pmr::polymorphic_allocator<Block>(&arena_).allocate(page_size);
+  Entry*& page = pages_.at(id / page_size);
+  if (page == nullptr) page = std::pmr::polymorphic_allocator<Entry>(&arena_).allocate(page_size);
   std::construct_at(&page[id % page_size], block);
   return id;
 }
@@ -27,7 +27,7 @@ std::optional<BlockId> BlockTable::block_at(ImageId image, std::uint64_t offset,
 
   // Decoded without the lock: two workers may do it twice, but neither waits.
   const Bytes bytes = code_.image(image).bytes;
-  Block block{.offset = offset, .image = image, .isa = isa};
+  Entry block{{.offset = offset, .image = image, .isa = isa}};
   std::array<std::uint8_t, longest_block> lengths;
   std::size_t count = 0;
   while (count < longest_block && block.branch == Branch::none && offset + block.size < bytes.size()) {
@@ -35,6 +35,7 @@ std::optional<BlockId> BlockTable::block_at(ImageId image, std::uint64_t offset,
     if (!instruction) break;
     lengths[count++] = instruction->length;
     block.size += instruction->length;
+    block.effects |= static_cast<std::uint8_t>(1U << static_cast<unsigned>(instruction->effect));
     block.branch = instruction->branch;
     block.direct = instruction->direct;
     block.changes_isa = instruction->changes_isa;
@@ -57,7 +58,8 @@ BlockId BlockTable::prefix(BlockId id, std::size_t count) {
       .offset = whole.offset, .image = whole.image, .lengths = whole.lengths.first(count), .isa = whole.isa};
   part.size = std::accumulate(part.lengths.begin(), part.lengths.end(), std::uint32_t{0});
   const std::lock_guard lock(mutex_);
-  return add({part.offset, part.image, static_cast<std::uint16_t>(count), part.isa}, part);
+  return add({part.offset, part.image, static_cast<std::uint16_t>(count), part.isa},
+             {part, static_cast<const Entry&>(whole).effects});
 }
 
 std::optional<BlockId> BlockTable::joined(BlockId first, BlockId second) {

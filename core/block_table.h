@@ -46,6 +46,11 @@ class BlockTable {
   /// One block for two that follow each other with no branch between them, if there is one.
   std::optional<BlockId> joined(BlockId first, BlockId second);
 
+  /// False if no instruction of one of the table's blocks has the effect.
+  static bool may_have(const Block& block, Effect effect) {
+    return (static_cast<const Entry&>(block).effects >> static_cast<unsigned>(effect) & 1) != 0;
+  }
+
   /// Decodes an instruction of a block again, for what the table does not keep.
   Effect effect(const Block& block, std::uint64_t offset_in_block) const;
 
@@ -53,6 +58,9 @@ class BlockTable {
   static constexpr std::size_t page_size = 1 << 14;
   static constexpr std::size_t page_limit = 1 << 14;
 
+  struct Entry : Block {
+    std::uint8_t effects = 0;  // A bit for each.
+  };
   struct Key {
     std::uint64_t offset;
     ImageId image;
@@ -66,10 +74,10 @@ class BlockTable {
     }
   };
 
-  BlockId add(const Key& key, const Block& block);
+  BlockId add(const Key& key, const Entry& block);
 
   const Code& code_;
-  std::vector<Block*> pages_;
+  std::vector<Entry*> pages_;
   std::mutex mutex_;
   std::pmr::monotonic_buffer_resource arena_;
   std::pmr::unordered_map<Key, BlockId, KeyHash> ids_{&arena_};

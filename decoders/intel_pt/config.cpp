@@ -10,26 +10,34 @@ namespace {
 struct Family {
   std::vector<unsigned> models;  // 0xFFMM: family and model.
   Errata errata;
-  bool atom = false;
+  bool big_cores_only = false;  // They send every TIP in order.
 };
 
 // Kept here rather than asked of libipt, whose table ends with the CPUs of its release.
 Family family_of(std::uint64_t cpu) {
   const std::array<Family, 8> families{{
-      {{0x63d, 0x647, 0x64f, 0x656}, {.bdm64 = true, .bdm70 = true}},  // Broadwell
-      {{0x64e, 0x65e, 0x68e, 0x69e, 0x6a5, 0x6a6},                     // Skylake to Comet Lake
-       {.bdm70 = true, .skd007 = true, .skd010 = true, .skd022 = true, .skl014 = true, .skl168 = true}},
-      {{0x655, 0x66a, 0x66c},  // Skylake to Ice Lake servers
-       {.bdm70 = true, .skd022 = true, .skl014 = true, .skz84 = true}},
-      {{0x68f, 0x6cf, 0x6ad, 0x6ae, 0x1301},  // Servers from Sapphire Rapids on
-       {.bdm70 = true, .skd022 = true, .skz84 = true}},
-      {{0x666, 0x67d, 0x67e, 0x68c, 0x68d, 0x6a7, 0x6a8},  // Cannon Lake to Rocket Lake
-       {.bdm70 = true, .skd022 = true, .skl014 = true}},
+      // Broadwell
+      {{0x63d, 0x647, 0x64f, 0x656}, {.bdm64 = true, .bdm70 = true}, true},
+      // Skylake to Comet Lake
+      {{0x64e, 0x65e, 0x68e, 0x69e, 0x6a5, 0x6a6},
+       {.bdm70 = true, .skd007 = true, .skd010 = true, .skd022 = true, .skl014 = true, .skl168 = true},
+       true},
+      // Skylake to Ice Lake servers
+      {{0x655, 0x66a, 0x66c}, {.bdm70 = true, .skd022 = true, .skl014 = true, .skz84 = true}, true},
+      // Servers from Sapphire Rapids on
+      {{0x68f, 0x6cf, 0x6ad, 0x6ae, 0x1301}, {.bdm70 = true, .skd022 = true, .skz84 = true}, true},
+      // Cannon Lake to Rocket Lake
+      {{0x666, 0x67d, 0x67e, 0x68c, 0x68d, 0x6a7, 0x6a8},
+       {.bdm70 = true, .skd022 = true, .skl014 = true},
+       true},
+      // Hybrids, from Alder Lake on
       {{0x697, 0x69a, 0x6aa, 0x6ac, 0x6b5, 0x6b7, 0x6ba, 0x6bd, 0x6bf, 0x6c5, 0x6c6, 0x6cc, 0x6d5, 0x1201,
         0x1203},
-       {.bdm70 = true, .skd022 = true, .apl11 = true}},        // Hybrids, from Alder Lake on
-      {{0x65c, 0x65f}, {.apl11 = true, .apl12 = true}, true},  // Goldmont
-      {{0x67a, 0x686, 0x696, 0x69c, 0x6af, 0x6b6, 0x6dd}, {.apl11 = true}, true},  // Later Atoms
+       {.bdm70 = true, .skd022 = true, .apl11 = true}},
+      // Goldmont
+      {{0x65c, 0x65f}, {.apl11 = true, .apl12 = true}},
+      // Later Atoms
+      {{0x67a, 0x686, 0x696, 0x69c, 0x6af, 0x6b6, 0x6be, 0x6dd}, {.apl11 = true}},
   }};
   const auto* found = std::ranges::find_if(
       families, [&](const Family& family) { return std::ranges::count(family.models, cpu) != 0; });
@@ -64,7 +72,7 @@ Config::Config(const TraceStream& stream, const std::optional<TimeConversion>& c
   };
   const Family family = family_of(value("family", 6) << 8 | value("model"));
   errata = family.errata;
-  defers_tips = family.atom;
+  may_defer_tips = !family.big_cores_only;
   traces_branches = value("branch", 1) != 0;
   compresses_returns = value("noretcomp") == 0;
   mtc_freq = value("mtc_freq") & 0xf;

@@ -35,7 +35,7 @@ struct Config {
   explicit Config(const TraceStream& stream, const std::optional<TimeConversion>& conversion = std::nullopt);
 
   Errata errata;
-  bool defers_tips = false;  ///< Known beforehand to send a TIP after TNT bits of later branches.
+  bool may_defer_tips = true;  ///< It may send a TIP after TNT bits of later branches.
   bool traces_branches = true;
   bool compresses_returns = true;
   std::vector<AddressFilter> filters;

@@ -15,6 +15,7 @@ bool misleads_reference(const Segment& segment, const Config& config) {
   constexpr std::array recent{Kind::bbp, Kind::cfe, Kind::evd, Kind::trig};
   constexpr std::array neutral{Kind::pad, Kind::cyc, Kind::mtc};
   constexpr std::uint64_t interrupt_flag = 4;
+  if (segment.after_overflow) return true;
   PacketReader reader(segment.bytes, config.errata);
   Kind previous = Kind::pad;
   for (;;) {
@@ -42,17 +43,17 @@ class PtDecoder final : public Decoder {
   void decode(const Window& window, Piece& piece) override {
     graphs_.trim();
     const Config config(*window.stream, setup_.recording.time_conversion);
-    Habits habits{config.defers_tips};
+    Isa isa = Isa::x86_64;
     FlowBuilder flow(setup_, window, piece);
 
     const Bytes unsynced = segments_.open(window, config);
     if (window.begin == 0) pass_over(unsynced, window, flow, piece);
     while (const auto segment = segments_.next()) {
-      if (setup_.engine == Engine::verify) add(piece.verification, verify(*segment, config, window, habits));
+      if (setup_.engine == Engine::verify) add(piece.verification, verify(*segment, config, window, isa));
       const bool fast = setup_.engine != Engine::reference;
       const std::uint64_t skipped =
-          fast ? decode_fast(*segment, config, graphs_, setup_.blocks, flow, habits)
-               : decode_with_libipt(*segment, config, images_, setup_.blocks, flow, habits);
+          fast ? decode_fast(*segment, config, graphs_, setup_.blocks, flow, isa)
+               : decode_with_libipt(*segment, config, images_, setup_.blocks, flow, isa);
       piece.skipped_bytes += skipped;
       (fast ? piece.fast_bytes : piece.reference_bytes) += segment->bytes.size() - skipped;
     }
@@ -78,13 +79,15 @@ class PtDecoder final : public Decoder {
     report(flow, 0, std::nullopt, GapCause::bad_packet, "trace with no PSB before it");
   }
 
-  Verification verify(const Segment& segment, const Config& config, const Window& window, Habits habits) {
+  Verification verify(const Segment& segment, const Config& config, const Window& window, const Isa isa) {
     fast_.clear();
     reference_.clear();
     FlowBuilder fast_flow(setup_, window, fast_);
     FlowBuilder reference_flow(setup_, window, reference_);
-    decode_fast(segment, config, graphs_, setup_.blocks, fast_flow, habits);
-    decode_with_libipt(segment, config, images_, setup_.blocks, reference_flow, habits);
+    Isa fast_isa = isa;
+    Isa reference_isa = isa;
+    decode_fast(segment, config, graphs_, setup_.blocks, fast_flow, fast_isa);
+    decode_with_libipt(segment, config, images_, setup_.blocks, reference_flow, reference_isa);
     const Verification outcome =
         compare_engines(setup_.blocks, fast_, reference_, window.run->input_offset(segment.position));
     if (outcome.difference_count == 0) return outcome;

@@ -15,12 +15,12 @@ using Outcome = Walker::Outcome;
 class FastEngine {
  public:
   FastEngine(const Segment& segment, const Config& config, GraphCache& graphs, BlockTable& table,
-             FlowBuilder& flow, Habits& habits)
+             FlowBuilder& flow, Isa& isa)
       : segment_(segment),
         config_(config),
         table_(table),
         flow_(flow),
-        habits_(habits),
+        isa_(isa),
         reader_(segment.bytes, config.errata),
         clock_(config),
         walker_(graphs, table, flow, config.compresses_returns) {}
@@ -28,8 +28,9 @@ class FastEngine {
   std::uint64_t run() {
     const Header header = read_header(reader_, clock_);
     flow_.begin(segment_.position, clock_.time_ns());
-    isa_ = header.isa.value_or(Isa::x86_64);
-    if (header.ip != no_address) resume_at(header.ip);
+    isa_ = header.isa.value_or(isa_);
+    if (segment_.after_overflow) state_ = State::overflowed;
+    if (header.ip != no_address) resume_at(header.ip, Entry::position);
     damaged_header_ = !header.whole;
     while (step()) {
     }
@@ -47,14 +48,21 @@ class FastEngine {
   /// What the next FUP belongs to.
   enum class Fup : std::uint8_t { interrupt, marker, ptwrite, transaction };
 
+  /// How a packet gave the address at which walking began.
+  enum class Entry : std::uint8_t { listed, target, position };
+
   bool walking() const { return state_ == State::walking; }
+  /// Errata give addresses where tracing is not on yet (APL12), which shows only by what follows.
+  bool is_provisional() const {
+    return walking() && entry_ == Entry::position && flow_.blocks().size() == blocks_at_resume_;
+  }
   std::uint64_t reached() const { return walking() ? walker_.ip() : no_address; }
 
   /// Handles the ordinary packets and then one more. False at the end.
   bool step() {
     if (walking() && !interrupted_at_ && !new_isa_ && !reader_.in_block() && !flow_.space_has_expired()) {
       const std::uint8_t* before = reader_.at;
-      habits_.defers_tips |= walker_.sprint(reader_, bits_, clock_);
+      walker_.sprint(reader_, bits_, clock_);
       flow_.set_position(segment_.position_of(reader_.at - (reader_.at != before ? 1 : 0)));
       note_time();
       if (!bits_.empty()) explain_unused_bits();
@@ -115,12 +123,18 @@ class FastEngine {
     get_lost(cause);
   }
 
+  void note_unwalked(std::uint64_t address, Entry entry) {
+    if (address == no_address) return;
+    if (entry == Entry::target) flow_.event(EventKind::unwalked, no_address, address);
+    if (entry == Entry::position) flow_.event(EventKind::unwalked, address, no_address);
+  }
+
   /// Turns a failed walk into a gap. `purpose` is what the trace asked for.
   bool arrived(Outcome outcome, std::string_view purpose, std::uint64_t address = no_address) {
     if (outcome == Outcome::arrived) return true;
     if (outcome == Outcome::no_code) {
       get_lost(flow_.code_gap(walker_.ip()));
-      if (walker_.ip() == entered_at_) flow_.event(EventKind::unwalked, no_address, entered_at_);
+      if (walker_.ip() == entered_at_) note_unwalked(entered_at_, entry_);
     } else {
       lose(GapCause::code_mismatch,
            fmt::format("the code at {:x} {} before the trace's {}{}", walker_.ip(),
@@ -131,7 +145,7 @@ class FastEngine {
   }
 
   /// Continues at an address that a packet gave, where another thread may be running.
-  void resume_at(std::uint64_t address) {
+  void resume_at(std::uint64_t address, Entry entry) {
     isa_ = std::exchange(new_isa_, std::nullopt).value_or(isa_);
     if (!config_.traces_branches) return;
     if (address == no_address) {
@@ -144,7 +158,8 @@ class FastEngine {
       return;
     }
     // Missing code is no gap until a packet shows that some of it ran.
-    entered_at_ = walking() ? no_address : address;
+    entry_ = entry;
+    entered_at_ = address;
     state_ = State::walking;
     blocks_at_resume_ = flow_.blocks().size();
   }
@@ -153,14 +168,13 @@ class FastEngine {
   void transfer_to(std::uint64_t target) {
     const bool from_gap = !walking();
     flow_.check_context(from_gap ? no_address : target);
-    resume_at(target);
-    if (from_gap && target != no_address) flow_.event(EventKind::unwalked, no_address, target);
+    resume_at(target, Entry::listed);
+    if (from_gap) note_unwalked(target, Entry::target);
   }
 
-  /// For packets that come only while tracing is off. Errata give addresses where it is not on yet (APL12),
-  /// so one that no flow has followed does not count.
+  /// For packets that come only while tracing is off.
   void expect_off(std::string_view what) {
-    if (walking() && flow_.blocks().size() != blocks_at_resume_) {
+    if (walking() && !is_provisional()) {
       lose(GapCause::bad_packet, fmt::format("{} while tracing is on", what));
     }
     state_ = State::off;
@@ -222,13 +236,13 @@ class FastEngine {
       transfer_to(target);
       return;
     }
-    habits_.defers_tips |= !bits_.empty();
+
     if (walking()) arrived(walker_.walk(at_indirect_branch), "indirect branch");
-    if (walking() || !habits_.defers_tips) {
+    if (walking() || !(config_.may_defer_tips && reader_.after_full_tnt)) {
       transfer_to(target);
-    } else if (target != no_address) {
+    } else {
       // Bits for the branches after this one may have gone by already, so it is no place to resume.
-      flow_.event(EventKind::unwalked, no_address, target);
+      note_unwalked(target, Entry::target);
     }
   }
 
@@ -239,7 +253,7 @@ class FastEngine {
     fup_ = Fup::interrupt;
     flow_.check_context(no_address);
     flow_.event(EventKind::trace_on, address);
-    resume_at(address);
+    resume_at(address, Entry::target);
   }
 
   void on_disable(std::uint64_t target) {
@@ -252,7 +266,8 @@ class FastEngine {
       next_ip = *from;
     } else if (walking()) {
       const AtEndOfTracing stops{table_, flow_.space(), config_, target};
-      if (arrived(walker_.walk(stops), "end of tracing") && target == no_address) next_ip = walker_.ip();
+      if (arrived(walker_.walk(stops), "end of tracing") && target == no_address)
+        next_ip = walker_.last_target();
     }
     if (walking()) flow_.event(EventKind::trace_off, next_ip);
     state_ = State::off;
@@ -262,7 +277,7 @@ class FastEngine {
   bool is_false_interrupt() {
     if (!config_.errata.skd022) return false;
     const auto id = block_at(table_, flow_.space(), walker_.ip(), isa_);
-    return id && table_.effect(table_[*id], 0) == Effect::enters_guest;
+    return id && at_effect(table_, table_[*id], Effect::enters_guest) == 1U;
   }
 
   // Packets that are tied to an instruction
@@ -271,7 +286,11 @@ class FastEngine {
     const Fup role = std::exchange(fup_, Fup::interrupt);
     if (role == Fup::marker && new_isa_ == isa_) new_isa_.reset();
     if (state_ == State::off && role == Fup::interrupt) expect_on("FUP");
-    const bool resolves_overflow = state_ == State::overflowed && role == Fup::interrupt;
+    const bool repeats_header =
+        segment_.after_overflow && is_provisional() && address == walker_.ip() && !overflow_resolved_;
+    const bool resolves_overflow = (state_ == State::overflowed || repeats_header) && role == Fup::interrupt;
+    overflow_resolved_ = true;
+    if (interrupted_at_ && role == Fup::interrupt) lose(GapCause::bad_packet, "an interrupt has no target");
     if (state_ != State::off) arrive_at(address, role);
     if (resolves_overflow) return;
 
@@ -300,8 +319,8 @@ class FastEngine {
     }
     const bool resolves_overflow = state_ == State::overflowed;
     flow_.check_context(no_address);
-    resume_at(address);
-    if (!resolves_overflow && address != no_address) flow_.event(EventKind::unwalked, address, no_address);
+    resume_at(address, resolves_overflow ? Entry::position : Entry::listed);
+    if (!resolves_overflow) note_unwalked(address, Entry::position);
   }
 
   void on_ptwrite(const Packet& packet) {
@@ -357,7 +376,10 @@ class FastEngine {
   }
 
   bool finish() {
-    if (!walking() || segment_.last) return false;
+    if (segment_.last) return false;
+    if (damaged_header_) lose(GapCause::bad_packet, "the header after a PSB has no end");
+    if (segment_.next.ip != no_address) expect_on("a PSB with an address");
+    if (!walking()) return false;
     expect_no_bits();
     if (walking() && segment_.next.ip != no_address) {
       if (arrived(walker_.walk_to(segment_.next.ip), "PSB", segment_.next.ip) &&
@@ -374,14 +396,14 @@ class FastEngine {
   const Config& config_;
   BlockTable& table_;
   FlowBuilder& flow_;
-  Habits& habits_;
+  Isa& isa_;
   PacketReader reader_;
   Clock clock_;
   Walker walker_;
 
   State state_ = State::off;
   bool damaged_header_ = false;
-  Isa isa_ = Isa::x86_64;
+
   std::optional<Isa> new_isa_;  // Takes effect at the next branch target.
   TntBits bits_;
   Fup fup_ = Fup::interrupt;
@@ -389,15 +411,17 @@ class FastEngine {
   std::optional<std::uint64_t> interrupted_at_;  // A FUP has come, and its TIP has not.
   std::optional<GapCause> calls_lost_to_;
   std::size_t blocks_at_resume_ = 0;
-  std::uint64_t entered_at_ = no_address;  // Where walking began, if no listed branch led there.
+  std::uint64_t entered_at_ = no_address;
+  Entry entry_{};
+  bool overflow_resolved_ = false;
   std::uint64_t skipped_ = 0;
 };
 
 }  // namespace
 
 std::uint64_t decode_fast(const Segment& segment, const Config& config, GraphCache& graphs, BlockTable& table,
-                          FlowBuilder& flow, Habits& habits) {
-  return FastEngine(segment, config, graphs, table, flow, habits).run();
+                          FlowBuilder& flow, Isa& isa) {
+  return FastEngine(segment, config, graphs, table, flow, isa).run();
 }
 
 }  // namespace tracedec::pt

@@ -155,16 +155,20 @@ Packet PacketReader::parse() const {
 }
 
 void PacketReader::update_state(const Packet& packet) {
+  constexpr std::uint64_t six_bits = 1 << 6;
   switch (packet.kind) {
+    case Kind::tnt: after_full_tnt = packet.payload >= six_bits; break;
     case Kind::tip:
     case Kind::tip_pge:
     case Kind::tip_pgd:
     case Kind::fup:
       if (packet.size > 1) last_ip = packet.payload;
+      if (packet.kind != Kind::tip) after_full_tnt = false;
       break;
     case Kind::psb:
     case Kind::ovf:
       last_ip = 0;
+      after_full_tnt = false;
       block_item_size_ = 0;
       break;
     case Kind::bbp: block_item_size_ = (packet.payload & 0x80) != 0 ? 4 : 8; break;

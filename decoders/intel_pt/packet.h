@@ -108,6 +108,8 @@ class PacketReader {
   const std::uint8_t* at;
   const std::uint8_t* end;
   std::uint64_t last_ip = 0;
+  /// A TIP here may have been deferred while the last TNT filled up, and be older than some of its bits.
+  bool after_full_tnt = false;
 
  private:
   Packet parse() const;

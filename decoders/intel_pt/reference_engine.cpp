@@ -28,13 +28,13 @@ Bytes without_incomplete_packet(Bytes bytes, const Config& config) {
 class ReferenceEngine {
  public:
   ReferenceEngine(const Segment& segment, const Config& config, ReferenceImages& images, BlockTable& table,
-                  FlowBuilder& flow, Habits& habits)
+                  FlowBuilder& flow, Isa& isa)
       : segment_(segment),
         config_(config),
         images_(images),
         table_(table),
         flow_(flow),
-        habits_(habits),
+        isa_(isa),
         input_(segment),
         scanner_(segment.bytes, config.errata),
         clock_(config) {}
@@ -42,7 +42,7 @@ class ReferenceEngine {
   std::uint64_t run() {
     const Header header = read_header(scanner_, clock_);
     flow_.begin(segment_.position, clock_.time_ns());
-    scanned_isa_ = header.isa.value_or(Isa::x86_64);
+    scanned_isa_ = isa_ = header.isa.value_or(isa_);
     // A header that does not give the mode leaves libipt without one.
     if (header.whole && !header.isa) {
       input_.restart(scanner_.at, header.ip, scanned_isa_, clock_);
@@ -104,6 +104,7 @@ class ReferenceEngine {
       if (status < 0) failed_at_ = block.ip;
       return status;
     }
+    isa_ = isa_of(block.mode);
     if (!take(block)) return -pte_bad_insn;
     if (status < 0) return status;
     if (open_count_ == 0 && needs_trace(table_[unvouched_.back()])) {
@@ -249,6 +250,8 @@ class ReferenceEngine {
       const Packet packet = scanner_.next();
       if (packet.kind == Kind::bad || packet.kind == Kind::incomplete) {
         skipped_ += scanner_.end - scanner_.at;
+        if (packet.kind == Kind::bad && calls_lost_to_ != GapCause::bad_packet)
+          flow_.gap(GapCause::bad_packet, no_address, "bytes that are no packet");
         return false;
       }
       if (packet.kind == Kind::mode_exec) scanned_isa_ = pt::isa_of(packet).value_or(scanned_isa_);
@@ -269,7 +272,8 @@ class ReferenceEngine {
     if (!has_code) calls_lost_to_ = flow_.code_gap(packet.payload);
     flow_.event(EventKind::unwalked, is_target ? no_address : packet.payload,
                 is_target ? packet.payload : no_address);
-    const bool may_be_deferred = packet.kind == Kind::tip && previous != Kind::fup && habits_.defers_tips;
+    const bool may_be_deferred =
+        packet.kind == Kind::tip && config_.may_defer_tips && scanner_.after_full_tnt;
     // Any other FUP is half of a pair, which libipt must see whole.
     if (!has_code || (!is_target && previous != Kind::ovf) || may_be_deferred) return false;
     input_.restart(scanner_.at, packet.payload, scanned_isa_, clock_);
@@ -281,7 +285,7 @@ class ReferenceEngine {
   ReferenceImages& images_;
   BlockTable& table_;
   FlowBuilder& flow_;
-  Habits& habits_;
+  Isa& isa_;
   ReferenceInput input_;
   std::unique_ptr<pt_block_decoder, decltype(&pt_blk_free_decoder)> decoder_{nullptr, pt_blk_free_decoder};
 
@@ -304,10 +308,10 @@ class ReferenceEngine {
 }  // namespace
 
 std::uint64_t decode_with_libipt(const Segment& segment, const Config& config, ReferenceImages& images,
-                                 BlockTable& table, FlowBuilder& flow, Habits& habits) {
+                                 BlockTable& table, FlowBuilder& flow, Isa& isa) {
   Segment whole = segment;
   if (segment.last) whole.bytes = without_incomplete_packet(segment.bytes, config);
-  return ReferenceEngine(whole, config, images, table, flow, habits).run() + segment.bytes.size() -
+  return ReferenceEngine(whole, config, images, table, flow, isa).run() + segment.bytes.size() -
          whole.bytes.size();
 }
 

@@ -17,27 +17,27 @@ class ReferenceInput {
   /// The whole segment.
   explicit ReferenceInput(const Segment& segment);
 
-  /// From `rest` on, with tracing on at `ip`, or off if that is `no_address`.
+  /// From `rest` on, with tracing on at `ip`, or off if that is `no_address`. Never goes back.
   void restart(const std::uint8_t* rest, std::uint64_t ip, Isa isa, const Clock& clock);
 
-  std::span<std::uint8_t> bytes() { return bytes_; }
+  std::span<std::uint8_t> bytes() { return std::span(bytes_).subspan(start_); }
 
   /// The byte of the segment that an offset in `bytes()` stands for.
   const std::uint8_t* origin_of(std::uint64_t offset) const;
 
   /// Whether an event after which libipt stands at `offset` is the made-up interrupt.
-  bool is_made_up_end(std::uint64_t offset) const { return has_made_up_end_ && offset == bytes_.size(); }
+  bool is_made_up_end(std::uint64_t offset) const {
+    return segment_.next.ip != no_address && start_ + offset == bytes_.size();
+  }
 
  private:
-  void append(std::initializer_list<std::uint8_t> opcode, std::uint64_t payload = 0,
-              unsigned payload_size = 0);
-  void append_rest(const std::uint8_t* rest);
+  static constexpr std::size_t room_for_header = 64;
 
   const Segment& segment_;
-  std::vector<std::uint8_t> bytes_;
-  const std::uint8_t* rest_ = nullptr;
-  std::size_t header_size_ = 0;
-  bool has_made_up_end_;
+  std::vector<std::uint8_t>
+      bytes_;  // Room, the segment, and its made-up end. Headers overwrite what is done.
+  std::size_t start_ = room_for_header;
+  std::size_t rest_ = room_for_header;
 };
 
 }  // namespace tracedec::pt

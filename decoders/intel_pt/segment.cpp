@@ -94,11 +94,31 @@ Bytes SegmentReader::open(const Window& window, const Config& config) {
   return loaded().first(at_);
 }
 
+// Packets cannot be parsed backwards, so this looks for an OVF from which timing packets lead to the PSB.
+bool SegmentReader::follows_overflow(std::size_t psb) const {
+  constexpr std::size_t look_behind = 32;
+  std::array<std::uint8_t, look_behind + read_slack> bytes{};
+  const std::size_t size = std::min(look_behind, window_.begin + psb);
+  if (psb >= size) {
+    std::copy_n(&buffer_[psb - size], size, bytes.begin());
+  } else {
+    window_.run->read(window_.begin + psb - size, std::span(bytes).first(size));
+  }
+  for (std::size_t at = 0; at + 1 < size; ++at) {
+    if (bytes[at] != 0x02 || bytes[at + 1] != 0xf3) continue;
+    PacketReader reader(Bytes(bytes).subspan(at + 2, size - at - 2), config_->errata);
+    while (reader.at != reader.end && may_be_in_header(PacketReader(reader).next().kind)) reader.next();
+    if (reader.at == reader.end) return true;
+  }
+  return false;
+}
+
 std::optional<Segment> SegmentReader::next() {
   if (at_ >= loaded_ || window_.begin + at_ >= window_.end) return std::nullopt;
   const std::size_t start = at_;
   at_ = next_psb(start + psb_size, window_.run->size());
-  Segment segment{loaded().subspan(start, at_ - start), window_.begin + start, at_ == loaded_};
+  Segment segment{loaded().subspan(start, at_ - start), window_.begin + start, at_ == loaded_,
+                  follows_overflow(start)};
   PacketReader reader(loaded().subspan(at_), config_->errata);
   Clock unused(*config_);
   segment.next = read_header(reader, unused);

@@ -24,17 +24,13 @@ Header read_header(PacketReader& reader, Clock& clock);
 /// The bytes from one PSB up to the next, which decode with no knowledge of any others.
 struct Segment {
   Bytes bytes;
-  std::uint64_t position = 0;  ///< Within the run.
-  bool last = false;           ///< In its run.
+  std::uint64_t position = 0;   ///< Within the run.
+  bool last = false;            ///< In its run.
+  bool after_overflow = false;  ///< The PSB lies between an OVF and the packet that resolves it.
   /// The next segment's header: flow is decoded up to its address. Not `whole` after the last segment.
   Header next{};
 
   std::uint64_t position_of(const std::uint8_t* byte) const { return position + (byte - bytes.data()); }
-};
-
-/// What an engine learns in one segment and uses in the next ones of the same window.
-struct Habits {
-  bool defers_tips = false;
 };
 
 /// Loads the segments that start in a window.
@@ -53,6 +49,7 @@ class SegmentReader {
  private:
   bool load_more(std::size_t count);
   std::size_t next_psb(std::size_t from, std::size_t limit);
+  bool follows_overflow(std::size_t psb) const;
   Bytes loaded() const { return Bytes(buffer_).first(loaded_); }
 
   Window window_;

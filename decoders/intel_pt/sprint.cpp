@@ -165,12 +165,11 @@ class Sprint {
 
 }  // namespace
 
-bool Walker::sprint(PacketReader& reader, TntBits& bits, Clock& clock) {
+void Walker::sprint(PacketReader& reader, TntBits& bits, Clock& clock) {
   Sprint sprint(*graph_, flow_, returns_, graph_->node_at(ip_), bits, compresses_returns_);
   const std::uint8_t* at = reader.at;
   std::uint64_t last_ip = reader.last_ip;
   const bool timed = flow_.watches_time();
-  bool deferred = false;
 
   for (;;) {
     // Bits that are left over wait for the TIP of an earlier branch.
@@ -181,12 +180,13 @@ bool Walker::sprint(PacketReader& reader, TntBits& bits, Clock& clock) {
     const std::uint8_t first = *at;
     if (is_short_tnt(first) && !waiting) {
       sprint.bits = TntBits(first >> 1);
+      reader.after_full_tnt = first >= 0x80;
       ++at;
     } else if (is_tip(first)) {
       const std::ptrdiff_t size = ip_packet_sizes[first >> 5];
       const std::uint64_t target = expand_ip(at, last_ip);
       if (size <= 1 || size > reader.end - at || !sprint.use_target(target)) break;
-      deferred |= waiting;
+
       last_ip = target;
       at += size;
     } else if (first == 0) {
@@ -211,7 +211,6 @@ bool Walker::sprint(PacketReader& reader, TntBits& bits, Clock& clock) {
   bits = sprint.bits;
   returns_.top = sprint.top();
   ip_ = graph_->address(sprint.at);
-  return deferred;
 }
 
 }  // namespace tracedec::pt

@@ -42,6 +42,7 @@ Stop before_address(const Block& block, std::uint64_t address, std::uint64_t nex
 }
 
 Stop at_effect(const BlockTable& table, const Block& block, Effect effect) {
+  if (!BlockTable::may_have(block, effect)) return std::nullopt;
   std::uint64_t offset = 0;
   for (std::size_t i = 0; i < block.lengths.size(); offset += block.lengths[i++]) {
     if (table.effect(block, offset) == effect) return i + 1;
@@ -52,6 +53,7 @@ Stop at_effect(const BlockTable& table, const Block& block, Effect effect) {
 Stop AtEndOfTracing::operator()(const Block& block, std::uint64_t address) const {
   if (target == no_address) {
     if (const Stop stop = at_effect(table, block, Effect::sets_page_table)) return stop;
+    if (const Stop stop = at_decision(block, address)) return stop;
   }
   if (const Stop stop = at_indirect_branch(block, address)) return stop;
   if (target != no_address) {
@@ -59,7 +61,7 @@ Stop AtEndOfTracing::operator()(const Block& block, std::uint64_t address) const
     return at_end_if(falls_there || taken_target(block, address) == target, block);
   }
   // SKL014: a direct branch out of the filters may lose its target.
-  const bool may_lack_target = config.errata.skl014 && block.direct && !needs_trace(block);
+  const bool may_lack_target = config.errata.skl014 && block.direct;
   return at_end_if(may_lack_target && is_filtered_out(*this, taken_target(block, address)), block);
 }
 

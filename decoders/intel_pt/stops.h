@@ -24,8 +24,8 @@ Stop before_address(const Block& block, std::uint64_t address, std::uint64_t nex
 /// PTW and PIP.
 Stop at_effect(const BlockTable& table, const Block& block, Effect effect);
 
-/// TIP.PGD. With a target, an address filter ended the trace; without one, a change of privilege or page
-/// table.
+/// TIP.PGD. With a target, an address filter ended the trace. Without one, a conditional branch out of the
+/// filter did, or a change of privilege or page table.
 struct AtEndOfTracing {
   const BlockTable& table;
   const AddressSpace& space;

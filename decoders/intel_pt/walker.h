@@ -66,8 +66,7 @@ class Walker {
   void forget_calls() { returns_ = {}; }
 
   /// The inner loop: uses up `bits`, then TNT, TIP, PAD and timing packets, for as long as all is ordinary.
-  /// Returns whether it met a deferred TIP.
-  bool sprint(PacketReader& reader, TntBits& bits, Clock& clock);
+  void sprint(PacketReader& reader, TntBits& bits, Clock& clock);
 
   /// Walks up to, but not through, the instruction at `address`.
   Outcome walk_to(std::uint64_t address);
@@ -81,6 +80,11 @@ class Walker {
   const Block* peek_branch();
 
   const Block& last_block() const { return table_[path_.back().id]; }
+  /// Where that block leads if its branch is taken; `no_address` if the code does not say.
+  std::uint64_t last_target() const {
+    const bool is_indirect = last_block().branch != Branch::none && !last_block().direct;
+    return is_indirect ? no_address : taken_target(last_block(), path_.back().address);
+  }
 
  private:
   struct Step {

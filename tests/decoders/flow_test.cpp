@@ -81,6 +81,7 @@ TEST_CASE("which instruction ends tracing") {
   CHECK(code.agreed_flow("psb(a) pgd(c)") == "a [off]");
   CHECK(code.agreed_flow("psb(a) pgd") == "a c [off]");
   CHECK(code.agreed_flow("psb(d) pgd(e)") == "d [off]");
+  CHECK(code.agreed_flow("psb(d) pgd") == "d [off]");
   CHECK(code.agreed_flow("psb(d) tnt(n) pgd(b)") == "d e [off]");
   CHECK(code.agreed_flow("psb(f) pgd(0x9000) stop") == "f [off]");
   CHECK(code.agreed_flow("psb(f) pgd") == "f [off]");

@@ -16,6 +16,20 @@ TEST_CASE("an overflow is a gap up to the next address") {
   CHECK(code.agreed_flow("psb+ mode(64) fup(a) ovf fup(d) pgd") == "[overflow] d [off]");
 }
 
+TEST_CASE("a PSB may come between an overflow and the FUP that resolves it") {
+  Scenario code("a: nop; b: jmp*; c: syscall");
+  CHECK(code.flow("psb(a) ovf pad mtc(1) psb(a) fup(a) tip(c) pgd") == "[overflow] a b c [off]");
+  CHECK(code.flow("psb(a) ovf psb fup(a) tip(c) pgd") == "[overflow] a b c [off]");
+  CHECK(code.flow("psb(a) ovf psb(a) tip(c) pgd") == "[overflow] a b c [off]");
+  CHECK(code.flow("psb(a) pad(65505) ovf psb(a) fup(a) tip(c) pgd") == "[overflow] a b c [off]");
+}
+
+TEST_CASE("the mode outlives a header that an overflow cuts short") {
+  Scenario code("a: bytes 40; b: nop; c: iret");
+  CHECK(code.flow("psb mode(32) pge(a) pgd psb+ tsc(1) ovf fup(a) pgd") ==
+        "[on] a b c [off] [overflow] a b c [off]");
+}
+
 TEST_CASE("an overflow forgets the calls") {
   Scenario code("a: call c; b: syscall; c: jcc d; d: ret");
   CHECK(code.flow("psb(a) tnt(t) ovf fup(d) tnt(t) pgd") == "a c [overflow] d [code-mismatch]");
@@ -35,6 +49,12 @@ TEST_CASE("packets that contradict the state of tracing are gaps") {
   CHECK(code.flow("psb tnt(t) tip(b) pgd") == "[bad-packet] ?b b [off]");
   CHECK(code.flow("psb(a) tnt(t) pge(b) pgd") == "a [bad-packet] [on] b [off]");
   CHECK(code.flow("psb(a) tnt(t) psb pge(b) pgd") == "a [bad-packet] [on] b [off]");
+  CHECK(code.flow("psb(a) tnt(t) psb+ tsc(1) psb(b) pgd") == "a [bad-packet] b [off]");
+  CHECK(code.flow("psb(b) pgd psb(b) pgd") == "b [off] [bad-packet] b [off]");
+  CHECK(code.flow("psb(a) fup(a) fup(b) tip(b) pgd") == "[bad-packet] ?b [interrupt] b [off]");
+  CHECK(code.flow("psb pge(a) pge(b) pgd") == "[on] [bad-packet] [on] b [off]");
+  CHECK(code.flow("psb(0x9000) tnt(t) tnt(t) tip(0x9000) raw(02ff)", Engine::reference)
+            .ends_with("[bad-packet]"));
   CHECK(code.flow("psb(b) tip tip(b) pgd") == "b [bad-packet] ?b b [off]");
   CHECK(code.flow("psb+ mode(32) fup(a) psbend tnt(t) psb(a) tnt(n) pgd") == "a [bad-packet] a b [off]");
 }
@@ -72,13 +92,16 @@ TEST_CASE("no return is guessed from before a gap") {
         "a c [missing-image] ?d d [missing-image]");
 }
 
-TEST_CASE("where TIPs are deferred, only an address that is in order ends a gap") {
-  Scenario code("a: jmp*; b: jcc c; c: jmp*; d: jcc e; e: syscall");
-  const std::string after_deferral = "psb(a) tnt(t) tip(b) tip(0x9000) tnt(tt) tip(d) fup(e) tip(e) pgd";
-  CHECK(code.flow(after_deferral) == "a b c [missing-image] ?d ?e [interrupt] e [off]");
-
-  code.registers["model"] = 0x7a;
-  CHECK(code.flow("psb(c) tip(0x9000) tnt(tt) tip(d) pgd") == "c [missing-image] ?d");
+TEST_CASE("a TIP that may have been deferred does not end a gap") {
+  Scenario code("a: jcc c; b: syscall; c: syscall");
+  const std::string after_full_tnt = "psb(0x9000) tnt(tttttn) tip(a) tnt(t) pgd";
+  for (const Engine engine : {Engine::automatic, Engine::reference}) {
+    code.registers["model"] = 0x97;
+    CHECK(code.flow(after_full_tnt, engine).ends_with("?a"));
+    CHECK(code.flow("psb(0x9000) tnt(ttttt) tip(a) tnt(t) pgd", engine).ends_with("?a a c [off]"));
+    code.registers["model"] = 0x55;
+    CHECK(code.flow(after_full_tnt, engine).ends_with("?a a c [off]"));
+  }
 }
 
 TEST_CASE("code that does not fit the trace is not listed") {
@@ -88,7 +111,7 @@ TEST_CASE("code that does not fit the trace is not listed") {
   CHECK(code.flow("psb(a) fup(d) tip(d) pgd") == "[code-mismatch] ?d [interrupt] d [off]");
   CHECK(code.flow("psb(a) fup(0x1002) pgd").starts_with("[code-mismatch]"));  // Within an instruction.
   CHECK(code.flow("psb(a) psb(d) pgd") == "[code-mismatch] d [off]");
-  CHECK(code.flow("psb(a) pgd") == "[code-mismatch]");
+  CHECK(code.flow("psb(a) pgd(0x9000)") == "[code-mismatch]");
   CHECK(code.flow("psb(a) ptw(1) tnt(n) tip(d) pgd") == "[code-mismatch] [?=1] ?d d [off]");
   CHECK(code.flow("psb(e) tnt(n) tip(d) pgd") == "[code-mismatch] ?d d [off]");
   CHECK(code.flow("psb(c) tip(f) tnt(t) tip(d) pgd") == "c [code-mismatch] ?d d [off]");
