@@ -51,12 +51,21 @@ Instruction direct(Branch branch, std::int64_t distance, bool changes_isa = fals
   return {.branch = branch, .direct = true, .changes_isa = changes_isa, .displacement = distance};
 }
 
+Instruction recent(Instruction instruction) {
+  instruction.effect = Effect::recent;
+  return instruction;
+}
+
 Instruction a64_register_branch(Word word) {
+  if (word.is("1101011 0 010 11111 00001x 11111") && word.bits(4, 0) != 31) {
+    return recent(indirect(Branch::ret));  // RETAASPPCR
+  }
   if (word.is("1101011 x 000 11111 0000")) return indirect(Branch::jump);        // BR, BRAA and so on
   if (word.is("1101011 x 001 11111 0000")) return indirect(Branch::call);        // BLR, BLRAA and so on
-  if (word.is("1101011 0 010 11111 0000")) return indirect(Branch::ret);         // RET, RETAA, RETAASPPCR
+  if (word.is("1101011 0 010 11111 0000")) return indirect(Branch::ret);         // RET, RETAA
   if (word.is("1101011 0 100 11111 0000")) return indirect(Branch::far_return);  // ERET, ERETAA
-  if (word.is("1101011 0 111 11111 00000x 11111 00000")) return indirect(Branch::far_return);  // TEXIT
+  if (word.is("1101011 0 111 11111 00000x 11111 00000"))
+    return recent(indirect(Branch::far_return));  // TEXIT
   return {};
 }
 
@@ -69,11 +78,11 @@ Instruction classify_a64(Word word) {
   if (word.is("100101")) return to(Branch::call, 25, 0);
   if (word.is("01010100") || word.is("x011010")) return to(Branch::conditional, 23, 5);  // B.cc, BC.cc, CBZ
   if (word.is("x011011")) return to(Branch::conditional, 18, 5);                         // TBZ
-  if (word.is("x111010")) return to(Branch::conditional, 13, 5);                         // CBcc, CBBcc, CBHcc
+  if (word.is("x111010")) return recent(to(Branch::conditional, 13, 5));                 // CBcc, CBBcc, CBHcc
   if (word.is("1101011")) return a64_register_branch(word);
-  if (word.is("01010101 00x xxxxxxxxxxxxxxxx 11111")) return indirect(Branch::ret);  // RETAASPPC
-  if (word.is("11010101 00000011 0011 xxxx 110 11111") ||                            // ISB
-      word.is("11010101 00100011 0011 0000 011")) {                                  // TSTART
+  if (word.is("01010101 00x xxxxxxxxxxxxxxxx 11111")) return recent(indirect(Branch::ret));  // RETAASPPC
+  if (word.is("11010101 00000011 0011 xxxx 110 11111") ||                                    // ISB
+      word.is("11010101 00100011 0011 0000 011")) {                                          // TSTART
     return having(Effect::barrier);
   }
   if (word.is("11010101 00000011 0010 0000 01x 11111") || word.is("11010101 00000011 0001 0000 00x")) {
@@ -141,9 +150,9 @@ Instruction classify_t16(Word word) {
 Instruction classify_t32_loop(Word word) {
   const std::int64_t distance = 4 * word.bits(10, 1) + 2 * word.bit(11);
   if (word.is("11110 00000xx 1111 1100") && word.bits(21, 20) != 3)
-    return direct(Branch::conditional, 4 - distance);  // LE
+    return recent(direct(Branch::conditional, 4 - distance));  // LE
   if (word.is("11110 0000100 xxxx 1100") || word.is("11110 00000xx xxxx 1100")) {
-    return direct(Branch::conditional, 4 + distance);  // WLS, WLSTP
+    return recent(direct(Branch::conditional, 4 + distance));  // WLS, WLSTP
   }
   return {};
 }

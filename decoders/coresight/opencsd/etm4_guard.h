@@ -1,0 +1,84 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <utility>
+#include <vector>
+
+#include "decoders/coresight/opencsd/library.h"
+
+namespace tracedec::opencsd {
+
+/// Follows the packets of ETMv4 and ETE for what OpenCSD, or an old version of it, gets wrong.
+class Etm4Guard {
+ public:
+  explicit Etm4Guard(const TraceStream& stream)
+      : speculation_depth_(register_value(stream, "TRCIDR8")),
+        misses_commits_(Library::is_older_than(1, 6, 1) && speculation_depth_ > 0 &&
+                        (register_value(stream, "TRCIDR0") & commits_apart) == 0),
+        has_return_stack_((register_value(stream, "TRCCONFIGR") & return_stack) != 0) {}
+
+  void see(const Packet& packet) {
+    const auto& parsed = *static_cast<const ocsd_etmv4_i_pkt*>(packet.parsed);
+    if (packet.kind != Packet::Kind::other || packet.bytes.empty()) return;
+    if (parsed.type == ETM4_PKT_I_TRACE_INFO && !std::exchange(started_, true)) {
+      starts_in_speculation_ = parsed.curr_spec_depth > 0 && Library::is_older_than(1, 8, 0);
+    }
+    if (misses_commits_ && started_) commits_ = commits_in(parsed, packet.bytes);
+    if (parsed.type == ETM4_PKT_I_EXCEPT || (parsed.type == ETM4_PKT_I_Q && parsed.Q_pkt.addr_present == 0)) {
+      awaits_address_ = true;
+    } else if (parsed.type > ETM4_PKT_I_CTXT && parsed.type <= ETM4_PKT_I_ADDR_L_64IS1) {
+      awaits_address_ = false;
+    }
+  }
+
+  void reset() {
+    started_ = starts_in_speculation_ = awaits_address_ = false;
+    commits_ = 0;
+  }
+
+  /// Old versions count the commits for elements from before the first Trace Info against later ones.
+  bool starts_in_speculation() const { return starts_in_speculation_; }
+
+  /// Committing an exception or a Q element that lacks its address makes OpenCSD read past its stack.
+  bool would_crash_on(std::uint8_t header) const {
+    const bool is_cycle_count = header >= ETM4_PKT_I_CCNT_F2 && header < ETM4_PKT_I_NUM_DS_MKR;
+    return awaits_address_ && (header == ETM4_PKT_I_COMMIT || is_cycle_count);
+  }
+
+  /// Whether an Exception packet with this second byte also gives the target of the last branch. OpenCSD
+  /// takes that from the return stack all the same, and later returns go wrong.
+  bool would_pop_wrongly(std::uint8_t exception) const {
+    return has_return_stack_ && started_ && (exception & 0x41) == 0x40;
+  }
+  /// Addresses, which stop it. Three repeats of the oldest of three leave the address history as it was.
+  static constexpr std::array<std::uint8_t, 3> idle_addresses{0x92, 0x92, 0x92};
+
+  /// A Commit packet to feed next, if the last packet was a cycle count whose commits OpenCSD ignores.
+  std::vector<std::uint8_t> take_commit() {
+    if (commits_ == 0) return {};
+    std::vector<std::uint8_t> packet{ETM4_PKT_I_COMMIT};
+    for (; commits_ > 0; commits_ >>= 7) packet.push_back((commits_ & 0x7f) | (commits_ > 0x7f ? 0x80 : 0));
+    return packet;
+  }
+
+ private:
+  static constexpr std::uint32_t commits_apart = 1U << 29;  // TRCIDR0.COMMOPT
+  static constexpr std::uint32_t return_stack = 1U << 12;   // TRCCONFIGR.RS
+
+  std::uint32_t commits_in(const ocsd_etmv4_i_pkt& parsed, Bytes bytes) const {
+    if (parsed.type == ETM4_PKT_I_CCNT_F1 || parsed.type == ETM4_PKT_I_CCNT_F3) return parsed.commit_elements;
+    if (parsed.type != ETM4_PKT_I_CCNT_F2) return 0;
+    return (bytes[1] >> 4) + ((bytes[0] & 1) != 0 ? speculation_depth_ - 15 : 1);
+  }
+
+  std::uint32_t speculation_depth_;
+  bool misses_commits_;
+  bool has_return_stack_;
+  bool started_ = false;
+  bool starts_in_speculation_ = false;
+  bool awaits_address_ = false;
+  std::uint32_t commits_ = 0;
+};
+
+}  // namespace tracedec::opencsd
