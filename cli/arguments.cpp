@@ -7,6 +7,7 @@
 #include <CLI/App.hpp>
 #include <CLI/Config.hpp>
 #include <CLI/Formatter.hpp>
+#include <fmt/core.h>
 
 #include "cli/values.h"
 #include "pipeline/writers.h"
@@ -30,6 +31,7 @@ constexpr const char* decode_footer = R"(Examples:
   tracedec decode --show none --summary ledger.json       only count instructions and losses
   tracedec decode --symfs sysroot --tid 4001 --time 12.5,12.6
   tracedec decode trace.pt --image program@0x555555554000 a bare stream
+  tracedec decode etb.bin --raw etm4 --image firmware.elf a dump of an Arm trace buffer
   perf record -e intel_pt//u -o - ./program | tracedec decode -)";
 
 constexpr const char* info_footer = R"(Examples:
@@ -46,7 +48,8 @@ void add_parsed(CLI::App& command, const std::string& name, const std::string& s
                 const std::function<bool(const std::string&)>& take) {
   const auto take_all = [=](const std::vector<std::string>& values) {
     for (const std::string& value : values) {
-      if (!take(value)) throw CLI::ValidationError(name, "expected " + syntax + ", not \"" + value + '"');
+      if (!take(value))
+        throw CLI::ValidationError(name, fmt::format(R"(expected {}, not "{}")", syntax, value));
     }
   };
   command.add_option_function<std::vector<std::string>>(name, take_all, help)
@@ -65,7 +68,9 @@ CLI::Option* add_choice(CLI::App& command, const std::string& name, std::string&
 void add_input(CLI::App& command, Request& request) {
   Options& options = request.options;
   const std::string group = "Input";
-  command.add_option("INPUT", request.input, "A recording, or - for standard input (default: perf.data)")
+  command
+      .add_option("INPUT", request.input,
+                  "A recording, a snapshot folder, or - for standard input (default: perf.data)")
       ->type_name("");
   command.add_option("--symfs", options.symfs, "Root for the recorded paths of images")
       ->type_name("DIR")
@@ -78,6 +83,16 @@ void add_input(CLI::App& command, Request& request) {
              });
   add_choice(command, "--raw", options.raw_protocol, writers::protocol_names(), "Read INPUT as a bare stream")
       ->group(group);
+  command.add_flag("--framed", options.framed, "The bare stream is in CoreSight frames (default: detected)")
+      ->group(group);
+  add_parsed(command, "--trace-id", "N", "Only the CoreSight source with this ID, from 1 to 0x6f", group,
+             [&](const std::string& text) {
+               const std::uint64_t id = parse_number(text).value_or(0);
+               options.trace_id = static_cast<std::uint8_t>(id);
+               return id >= 1 && id <= 0x6f;
+             });
+  add_parsed(command, "--wrap", "OFFSET", "The bare stream is a ring buffer whose oldest byte is here", group,
+             [&](const std::string& text) { return (options.wrap = parse_number(text)).has_value(); });
   add_parsed(command, "--reg", "NAME=VALUE", "A setting of the trace unit, such as model=0x9e; repeatable",
              group, [&](const std::string& text) { return parse_register(text, options); });
 }

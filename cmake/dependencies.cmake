@@ -10,7 +10,6 @@ pkg_check_modules(capstone REQUIRED IMPORTED_TARGET capstone)
 pkg_check_modules(libzstd REQUIRED IMPORTED_TARGET libzstd)
 
 find_library(LIBIPT ipt REQUIRED)
-find_path(SIMPLEINI_FOLDER SimpleIni.h REQUIRED)
 
 # Static where possible: two more shared libraries would slow every start.
 find_library(OPENCSD NAMES libopencsd.a opencsd REQUIRED)

@@ -84,6 +84,11 @@ struct TraceStream {
   std::uint64_t size() const;
 };
 
+/// The one thread that a stream's trace belongs to, or `unknown_id`.
+inline std::int32_t thread_of(const TraceStream& stream) {
+  return stream.cpu == unknown_id && !stream.runs.empty() ? stream.runs.front().tid : unknown_id;
+}
+
 /// Turns the trace's time stamp counter into the side-band's nanoseconds, as perf_event_open(2) lays down.
 struct TimeConversion {
   std::uint16_t shift = 0;
@@ -91,8 +96,12 @@ struct TimeConversion {
   std::uint64_t zero = 0;
   /// Some full counter value from the recording, for the high bits that the trace leaves out.
   std::uint64_t reference_ticks = 0;
+  /// A counter of fewer than 64 bits, which `mask` covers, is extended from the full value `cycles`.
+  std::uint64_t cycles = 0;
+  std::uint64_t mask = ~std::uint64_t{0};
 
   std::uint64_t to_ns(std::uint64_t ticks) const {
+    ticks = cycles + ((ticks - cycles) & mask);
     const std::uint64_t low = ticks & ((std::uint64_t{1} << shift) - 1);
     return zero + (ticks >> shift) * multiplier + ((low * multiplier) >> shift);
   }

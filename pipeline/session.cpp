@@ -31,18 +31,21 @@ Result<Recording> read_recording(const std::shared_ptr<File>& file, const std::s
                                  const Registry& registry, const Options& options) {
   if (file->size() == 0) return Error{"the file is empty; check that the recording finished"};
   if (!options.raw_protocol.empty()) {
-    if (registry.protocol(options.raw_protocol) != nullptr) return raw::read(file, options.raw_protocol);
+    if (registry.protocol(options.raw_protocol) != nullptr)
+      return raw::read(file, options.raw_protocol, options);
     return Error{fmt::format("no protocol is called {}; use one of: {}", options.raw_protocol,
                              names_of(registry.protocols))};
   }
   const std::vector<std::uint8_t> head = head_of(*file, 4096);
   for (const InputFormat& format : registry.formats) {
-    if (format.recognises(head)) return format.read(file, folder);
+    if (!format.recognises(head)) continue;
+    if (!options.framed && !options.wrap) return format.read(file, folder);
+    return Error{fmt::format("a {} is no bare dump; leave out --framed and --wrap", format.name)};
   }
   // A bare stream may start anywhere between two sync points.
   const std::vector<std::uint8_t> longer_head = head_of(*file, 256 * 1024);
   for (const Protocol& protocol : registry.protocols) {
-    if (protocol.recognises(longer_head)) return raw::read(file, protocol.name);
+    if (protocol.recognises(longer_head)) return raw::read(file, protocol.name, options);
   }
   return Error{fmt::format(
       "not a recording of a known format ({}); if it is a bare trace, name its protocol with --raw ({})",

@@ -23,7 +23,7 @@ AddressHistory::AddressHistory(const Sideband& sideband, const std::vector<Mappi
   auto task = tasks.begin();
   for (const MappingRecord* record : by_moment(sideband.mappings)) {
     for (; task != tasks.end() && (*task)->moment <= record->moment; ++task) apply(**task, sideband.timed);
-    apply(*record);
+    apply(images_.look_into_archive(*record));
   }
   for (; task != tasks.end(); ++task) apply(**task, sideband.timed);
 

@@ -5,6 +5,8 @@
 
 #include <fmt/core.h>
 
+#include "symbolize/zip.h"
+
 namespace tracedec {
 namespace {
 
@@ -32,6 +34,15 @@ fs::path without_deleted_mark(std::string_view path) {
   return path.ends_with(mark) ? path.substr(0, path.size() - mark.size()) : path;
 }
 
+/// Where a path's file lies in a flat folder: a member may be there itself, or inside its archive.
+void add_by_name(const std::string& folder, const fs::path& path, std::vector<std::string>& places) {
+  places.push_back(below(folder, path.filename()));
+  const std::size_t mark = path.native().find(member_mark);
+  if (mark == std::string::npos) return;
+  const fs::path archive = path.native().substr(0, mark);
+  places.push_back(below(folder, archive.filename().native() + path.native().substr(mark)));
+}
+
 std::vector<std::string> places_for(const Image& image, const SearchPaths& paths) {
   const bool is_file = !image.path.starts_with('[');
   const bool has_id = image.build_id.size() > 2;
@@ -41,7 +52,7 @@ std::vector<std::string> places_for(const Image& image, const SearchPaths& paths
   for (const std::string& folder : paths.debug_dirs) {
     if (has_id) places.push_back(by_build_id(folder, image.build_id));
     if (is_file) places.push_back(below(folder, path));
-    if (is_file) places.push_back(below(folder, path.filename()));
+    if (is_file) add_by_name(folder, path, places);
   }
   if (!has_id) return places;
   for (const std::string& cache :
@@ -52,9 +63,29 @@ std::vector<std::string> places_for(const Image& image, const SearchPaths& paths
     // Before perf 4.8 the entry was the file itself.
     places.push_back(fs::is_regular_file(entry, ignored) ? entry : entry + (is_file ? "/elf" : "/vdso"));
   }
-  if (is_file && !paths.recording_folder.empty())
-    places.push_back(below(paths.recording_folder, path.filename()));
+  if (is_file && !paths.recording_folder.empty()) add_by_name(paths.recording_folder, path, places);
   return places;
+}
+
+struct Contents {
+  std::unique_ptr<MappedFile> file;
+  Bytes bytes;
+};
+
+/// A file, or a member of an archive. Errors are as for `MappedFile::open`.
+Result<Contents> open_place(const std::string& place) {
+  auto file = MappedFile::open(place);
+  const std::size_t mark = file ? std::string::npos : place.find(member_mark);
+  if (mark != std::string::npos) file = MappedFile::open(place.substr(0, mark));
+  if (!file) return file.error();
+  const Bytes bytes = (*file)->bytes();
+  if (mark == std::string::npos) return Contents{std::move(*file), bytes};
+
+  for (const zip::Member& member : zip::stored_members(bytes)) {
+    if (member.name != place.substr(mark + member_mark.size())) continue;
+    return Contents{std::move(*file), bytes.subspan(member.offset, member.size)};
+  }
+  return Error{"not in the archive, or compressed there"};
 }
 
 /// Why a file cannot be the image's code; empty if it can.
@@ -78,12 +109,12 @@ bool is_anonymous(std::string_view path) {
 std::unique_ptr<MappedFile> find_image(Image& image, const SearchPaths& paths) {
   if (is_anonymous(image.path)) return nullptr;
   for (const std::string& place : places_for(image, paths)) {
-    auto file = MappedFile::open(place);
-    const std::string reason = file ? objection(image, (*file)->bytes()) : file.error().message;
+    auto file = open_place(place);
+    const std::string reason = file ? objection(image, file->bytes) : file.error().message;
     if (file && reason.empty()) {
-      image.bytes = (*file)->bytes();
+      image.bytes = file->bytes;
       image.found_at = place;
-      return std::move(*file);
+      return std::move(file->file);
     }
     const std::string note = reason.empty() ? place : fmt::format("{} ({})", place, reason);
     if (std::ranges::find(image.searched, note) == image.searched.end()) image.searched.push_back(note);

@@ -21,6 +21,9 @@ struct SearchPaths {
 /// Whether a recorded path names memory with no file behind it, such as generated code.
 bool is_anonymous(std::string_view path);
 
+/// Joins an archive's path and the name of a file in it, as on Android.
+inline constexpr std::string_view member_mark = "!/";
+
 /// Looks for the file that `image.path` and `image.build_id` name, and fills in the rest of `image`.
 std::unique_ptr<MappedFile> find_image(Image& image, const SearchPaths& paths);
 

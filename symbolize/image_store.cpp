@@ -32,6 +32,24 @@ ImageStore::ImageFile& ImageStore::add_file(const std::string& path) {
   return file;
 }
 
+MappingRecord ImageStore::look_into_archive(MappingRecord record) {
+  if (!record.path.ends_with(".apk") || record.in_place) return record;
+  const auto [place, is_new] = archives_.try_emplace(record.path);
+  Archive& archive = place->second;
+  if (is_new) {
+    Image image{.path = record.path};
+    archive.contents = find_image(image, paths_);
+    archive.members = zip::stored_members(image.bytes);
+  }
+  for (const zip::Member& member : archive.members) {
+    if (record.file_offset - member.offset >= member.size) continue;
+    record.path.append(member_mark).append(member.name);
+    record.file_offset -= member.offset;
+    break;
+  }
+  return record;
+}
+
 ImageId ImageStore::add(const MappingRecord& record) {
   const auto [known, is_new] = by_path_and_build_id_.try_emplace({record.path, record.build_id});
   if (is_new) {

@@ -12,6 +12,7 @@
 #include "core/symbols.h"
 #include "symbolize/image_search.h"
 #include "symbolize/symbol_table.h"
+#include "symbolize/zip.h"
 #include "tracedec/options.h"
 
 namespace tracedec {
@@ -20,6 +21,9 @@ namespace tracedec {
 class ImageStore {
  public:
   explicit ImageStore(SearchPaths paths) : paths_(std::move(paths)) {}
+
+  /// For a mapping of a library that is stored in an APK, the same mapping of that library; else a copy.
+  MappingRecord look_into_archive(MappingRecord record);
 
   /// The image for a recorded mapping; the same for every mapping of that file.
   ImageId add(const MappingRecord& record);
@@ -57,6 +61,11 @@ class ImageStore {
     std::optional<ImageId> twin;
   };
 
+  struct Archive {
+    std::unique_ptr<MappedFile> contents;
+    std::vector<zip::Member> members;
+  };
+
   ImageFile& add_file(const std::string& path);
   void read_symbols(ImageFile& file) const;
 
@@ -64,6 +73,7 @@ class ImageStore {
   std::deque<ImageFile> files_;
   std::vector<Entry> entries_;
   std::map<std::pair<std::string, std::string>, ImageId> by_path_and_build_id_;
+  std::map<std::string, Archive> archives_;
 };
 
 }  // namespace tracedec

@@ -1,32 +1,28 @@
+// Of Debian's ini libraries, inih cuts lines at 200 bytes and SimpleIni brings in ICU.
+
 #include "formats/coresight/ini.h"
 
 #include <algorithm>
 #include <charconv>
 
-#define SI_NO_CONVERSION
-#include <SimpleIni.h>
-
 namespace tracedec::coresight {
 namespace {
 
 std::string_view trimmed(std::string_view text) {
-  constexpr std::string_view wrapping = " \t\"'";
+  constexpr std::string_view wrapping = " \t\r\"'";
   text.remove_prefix(std::min(text.find_first_not_of(wrapping), text.size()));
   return text.substr(0, text.find_last_not_of(wrapping) + 1);
 }
 
-std::string without_comment(std::string_view value) {
-  return std::string(trimmed(value.substr(0, value.find_first_of(';'))));
-}
-
-IniSection read_section(const CSimpleIniA& parser, const char* name) {
-  std::multimap<int, IniSection::Entry> in_order;
-  for (const auto& [key, value] : *parser.GetSection(name)) {
-    in_order.insert({key.nOrder, {lower_case(key.pItem), without_comment(value)}});
+void add_line(std::string_view line, Ini& ini) {
+  line = trimmed(line.substr(0, line.find(';')));
+  const std::size_t equals = line.find('=');
+  if (line.starts_with('[')) {
+    ini.sections.push_back({.name = lower_case(trimmed(line.substr(1, line.find(']') - 1)))});
+  } else if (!line.starts_with('#') && equals != std::string_view::npos && !ini.sections.empty()) {
+    ini.sections.back().entries.push_back(
+        {lower_case(trimmed(line.substr(0, equals))), std::string(trimmed(line.substr(equals + 1)))});
   }
-  IniSection section{.name = lower_case(name)};
-  for (auto& [order, entry] : in_order) section.entries.push_back(std::move(entry));
-  return section;
 }
 
 }  // namespace
@@ -42,13 +38,15 @@ Result<Ini> Ini::read(const File& file) {
   std::vector<std::uint8_t> bytes(file.size());
   bytes.resize(file.read(0, bytes));
 
-  CSimpleIniA parser(/*a_bIsUtf8=*/true, /*a_bMultiKey=*/true);
-  if (parser.LoadData(std::string(bytes.begin(), bytes.end())) < 0) return Error{"not an ini file"};
-  CSimpleIniA::TNamesDepend names;
-  parser.GetAllSections(names);
-  names.sort(CSimpleIniA::Entry::LoadOrder());
+  constexpr std::string_view byte_order_mark = "\xef\xbb\xbf";
+  std::string_view text(reinterpret_cast<const char*>(bytes.data()), bytes.size());
+  if (text.starts_with(byte_order_mark)) text.remove_prefix(byte_order_mark.size());
   Ini ini;
-  for (const auto& name : names) ini.sections.push_back(read_section(parser, name.pItem));
+  while (!text.empty()) {
+    const std::size_t end = std::min(text.find('\n'), text.size());
+    add_line(text.substr(0, end), ini);
+    text.remove_prefix(std::min(end + 1, text.size()));
+  }
   return ini;
 }
 

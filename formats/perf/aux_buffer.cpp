@@ -135,6 +135,7 @@ class RunCutter {
 
 TraceLoss AuxFill::loss(std::uint64_t input_offset) const {
   const char* detail = "the kernel announced trace that is not in the file";
+  if (collision && begin == end) detail = "the trace buffer paused, so trace may be missing";
   if (partial) detail = "the kernel flagged the trace before this point as having holes";
   if (truncated) detail = "the trace buffer was full";
   return {.cause = GapCause::aux_lost,

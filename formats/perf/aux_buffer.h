@@ -26,10 +26,13 @@ struct AuxFill {
   std::uint64_t record_offset = 0;
   std::optional<std::uint64_t> time_ns{};
   std::uint64_t event_id = 0;
+  std::int32_t pid = unknown_id;
   std::int32_t tid = unknown_id;
   std::int32_t cpu = unknown_id;
   bool truncated = false;
   bool partial = false;
+  bool collision = false;
+  bool unframed = false;  ///< For CoreSight: one source's bytes as they are, from a TRBE.
 
   /// The one loss that a flag stands for; without a flag, the loss of the record's bytes.
   TraceLoss loss(std::uint64_t input_offset) const;

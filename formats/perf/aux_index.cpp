@@ -12,6 +12,9 @@ namespace {
 constexpr std::uint64_t truncated_flag = 1;
 constexpr std::uint64_t overwrite_flag = 2;
 constexpr std::uint64_t partial_flag = 4;
+constexpr std::uint64_t collision_flag = 8;
+constexpr std::uint64_t format_mask = 0xff00;
+constexpr std::uint64_t unframed_format = 0x100;
 
 /// Keeps the sum of a damaged offset and size from wrapping around.
 std::uint64_t summable(std::uint64_t value) { return std::min(value, std::uint64_t{1} << 62); }
@@ -31,10 +34,13 @@ bool AuxIndex::add_aux(const Record& record) {
                     .record_offset = record.offset,
                     .time_ns = origin.time_ns,
                     .event_id = origin.event_id,
+                    .pid = origin.pid,
                     .tid = origin.tid,
                     .cpu = origin.cpu,
                     .truncated = (flags & truncated_flag) != 0,
-                    .partial = (flags & partial_flag) != 0});
+                    .partial = (flags & partial_flag) != 0,
+                    .collision = (flags & collision_flag) != 0,
+                    .unframed = (flags & format_mask) == unframed_format});
   if ((flags & overwrite_flag) != 0) overwritten_ = true;
   return true;
 }
@@ -83,24 +89,36 @@ AuxBuffer* AuxIndex::buffer_of(const AuxFill& fill) {
   return (only.cpu != unknown_id ? fill.cpu : fill.tid) == unknown_id ? &only : nullptr;
 }
 
-void AuxIndex::finish(const CutRules& rules, bool ring, const SidebandIndex& sideband, Recording& recording) {
+void AuxIndex::hand_out_fills(const CutRules& rules, bool cs_etm, bool ring, Recording& recording) {
   for (; !fills_.empty(); fills_.pop_front()) {
-    const AuxFill& fill = fills_.front();
+    AuxFill& fill = fills_.front();
     ++recording.aux_records;
     if (fill.truncated) ++recording.aux_lost;
 
     const bool absent = fill.end > fill.begin && !rules.file_truncated;
-    if (AuxBuffer* buffer = ring ? nullptr : buffer_of(fill)) {
+    if (cs_etm && ring) {
+      // In a snapshot, CoreSight's records give the offset of their end.
+      fill.end = std::exchange(fill.begin, fill.begin - std::min(fill.begin, fill.end - fill.begin));
+    }
+    if (AuxBuffer* buffer = ring && !cs_etm ? nullptr : buffer_of(fill)) {
       buffer->fills.push_back(fill);
-    } else if (fill.truncated || (!ring && (fill.partial || absent))) {
+    } else if (fill.truncated || (!ring && (fill.partial || absent || (cs_etm && fill.collision)))) {
       recording.losses.push_back(fill.loss(fill.record_offset));
     }
   }
+}
 
+void AuxIndex::finish(const CutRules& rules, const CsEtmRules* cs_etm, bool ring,
+                      const SidebandIndex& sideband, Recording& recording) {
+  hand_out_fills(rules, cs_etm != nullptr, ring, recording);
   for (auto& [index, buffer] : buffers_) {
     std::ranges::sort(buffer.fills, {}, [](const AuxFill& fill) {
       return std::tuple(fill.end, fill.begin, fill.record_offset);
     });
+    if (cs_etm != nullptr) {
+      add_cs_etm_streams(buffer, sideband.pid_of(buffer.tid), rules, *cs_etm, ring, recording);
+      continue;
+    }
     TraceStream stream{.cpu = buffer.cpu,
                        .runs = ring ? snapshot_runs(buffer, rules) : cut_runs(buffer, rules)};
     if (buffer.tid != unknown_id) {

@@ -8,6 +8,7 @@
 
 #include "core/recording.h"
 #include "formats/perf/aux_buffer.h"
+#include "formats/perf/cs_etm_buffer.h"
 #include "formats/perf/events.h"
 #include "formats/perf/record.h"
 #include "formats/perf/sideband_index.h"
@@ -24,15 +25,22 @@ class AuxIndex {
   void add_auxtrace(const Record& record);
 
   bool empty() const { return buffers_.empty(); }
+  bool per_cpu() const { return !index_by_cpu_.empty(); }
   bool overwritten() const { return overwritten_; }
   std::optional<std::uint64_t> reference_ticks() const { return reference_ticks_; }
+  std::optional<std::uint64_t> first_time_ns() const {
+    return fills_.empty() ? std::nullopt : fills_.front().time_ns;
+  }
 
   /// Adds the streams, the AUX counts and the losses that have no stream. `ring` says that the buffers were
   /// overwritten, so that most of what the kernel announced was never meant to be saved.
-  void finish(const CutRules& rules, bool ring, const SidebandIndex& sideband, Recording& recording);
+  /// `cs_etm` is null for other kinds of trace.
+  void finish(const CutRules& rules, const CsEtmRules* cs_etm, bool ring, const SidebandIndex& sideband,
+              Recording& recording);
 
  private:
   AuxBuffer* buffer_of(const AuxFill& fill);
+  void hand_out_fills(const CutRules& rules, bool cs_etm, bool ring, Recording& recording);
 
   const Events& events_;
   std::map<std::uint32_t, AuxBuffer> buffers_;

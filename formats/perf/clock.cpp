@@ -11,8 +11,14 @@ std::optional<ClockTerms> ClockTerms::parse_time_conv(Bytes body) {
   // The older, shorter record has no flag: it was written only when the terms were valid.
   ClockTerms terms{.shift = fields.u64(), .multiplier = fields.u64(), .zero = fields.u64(), .valid = true};
   if (!fields.rest().empty()) {
-    fields.skip(16);  // time_cycles, time_mask
+    const std::uint64_t cycles = fields.u64();
+    const std::uint64_t mask = fields.u64();
     terms.valid = fields.u8() != 0;
+    const bool counter_is_short = fields.u8() != 0;
+    if (counter_is_short) {
+      terms.cycles = cycles;
+      terms.mask = mask;
+    }
   }
   return fields.ok() ? std::optional(terms) : std::nullopt;
 }
@@ -23,7 +29,9 @@ std::optional<TimeConversion> ClockTerms::conversion() const {
   }
   return TimeConversion{.shift = static_cast<std::uint16_t>(shift),
                         .multiplier = static_cast<std::uint32_t>(multiplier),
-                        .zero = zero};
+                        .zero = zero,
+                        .cycles = cycles,
+                        .mask = mask};
 }
 
 std::uint64_t to_ticks(const TimeConversion& conversion, std::uint64_t time_ns) {

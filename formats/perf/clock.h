@@ -14,6 +14,8 @@ struct ClockTerms {
   std::uint64_t multiplier = 0;
   std::uint64_t zero = 0;
   bool valid = false;  ///< cap_user_time_zero
+  std::uint64_t cycles = 0;
+  std::uint64_t mask = ~std::uint64_t{0};
 
   static std::optional<ClockTerms> parse_time_conv(Bytes body);
 

@@ -16,6 +16,7 @@ constexpr std::uint64_t cpuid_feature = 9;
 constexpr std::uint64_t event_description_feature = 12;
 constexpr std::uint64_t pmu_feature = 16;
 constexpr std::uint64_t folder_feature = 24;
+constexpr std::uint64_t simpleperf_feature = 129;
 
 std::string plain_text(Cursor& fields) { return fields.counted_text(); }
 
@@ -41,6 +42,16 @@ std::string compression(Cursor& fields) {
   return method == zstd ? fmt::format("zstd level {}", level) : std::string();
 }
 
+/// simpleperf's own section is a list of keys and values.
+std::string simpleperf_version(Cursor& fields) {
+  while (!fields.rest().empty()) {
+    const std::string key = fields.terminated_text();
+    std::string value = fields.terminated_text();
+    if (key == "simpleperf_version") return value;
+  }
+  return "unknown";
+}
+
 struct Fact {
   std::uint64_t feature;
   std::string_view key;
@@ -57,6 +68,7 @@ constexpr auto known_facts = std::to_array<Fact>({
     {cpuid_feature, "cpuid", plain_text},
     {11, "command_line", command_line},
     {27, "compression", compression},
+    {simpleperf_feature, "simpleperf_version", simpleperf_version},
 });
 
 const Fact* find_fact(std::uint64_t feature) {
@@ -140,6 +152,8 @@ std::vector<std::pair<std::string, std::string>> Features::facts() const {
   for (const auto& [feature, text] : fact_by_feature_) facts.emplace_back(find_fact(feature)->key, text);
   return facts;
 }
+
+bool Features::from_simpleperf() const { return fact_by_feature_.contains(simpleperf_feature); }
 
 std::string Features::cpuid() const {
   const auto found = fact_by_feature_.find(cpuid_feature);

@@ -22,6 +22,7 @@ class Features {
 
   std::vector<std::pair<std::string, std::string>> facts() const;
   std::string cpuid() const;
+  bool from_simpleperf() const;
 
   BuildIds build_ids;
   std::vector<std::string> event_names;

@@ -67,6 +67,7 @@ class Reader {
       case RecordType::lost: return add_lost(record);
       case RecordType::sample: return add_sample(record);
       case RecordType::aux: return aux_.add_aux(record);
+      case RecordType::aux_output_hw_id: return units_.add_id(record);
       case RecordType::auxtrace: aux_.add_auxtrace(record); return true;
       case RecordType::auxtrace_info: trace_info_.assign(record.body.begin(), record.body.end()); return true;
       case RecordType::time_conv: return add_time_conv(record);
@@ -126,20 +127,44 @@ class Reader {
     return conversion;
   }
 
+  /// CoreSight's timestamps may come from a counter that has nothing to do with the kernel's.
+  std::optional<TimeConversion> cs_etm_time_conversion(const TraceSetup& setup) const {
+    auto conversion = setup.has_timestamps ? clock_.conversion() : std::nullopt;
+    const auto time_ns = aux_.first_time_ns();
+    if (conversion)
+      conversion->reference_ticks = time_ns ? to_ticks(*conversion, *time_ns) : conversion->cycles;
+    return conversion;
+  }
+
+  TraceSetup trace_setup() {
+    TraceSetup setup = read_trace_setup(trace_info_, events_, features_);
+    if (!setup.warning.empty()) warn(setup.warning);
+    if (features_.from_simpleperf() && count(RecordType::compressed) != 0 && !setup.units.empty()) {
+      warn("trace that simpleperf compressed is not read; record without -z");
+    } else {
+      units_.set_units(setup.units);
+    }
+    return setup;
+  }
+
   void assemble(bool file_truncated) {
-    const TraceSetup setup = read_trace_setup(trace_info_, events_, features_);
-    recording_.time_conversion = time_conversion(setup);
+    const TraceSetup setup = trace_setup();
+    const bool is_cs_etm = !units_.empty();
+    recording_.time_conversion = is_cs_etm ? cs_etm_time_conversion(setup) : time_conversion(setup);
     const bool has_trace = !aux_.empty() || !aux_samples_.empty();
-    const bool timed =
-        events_.sideband_has_time() && (!has_trace || (setup.has_timestamps && recording_.time_conversion));
+    const bool trace_has_time =
+        is_cs_etm ? aux_.first_time_ns().has_value() : setup.has_timestamps && recording_.time_conversion;
+    const bool timed = events_.sideband_has_time() && (!has_trace || trace_has_time);
     const bool ring = setup.snapshot || aux_.overwritten() || (aux_.empty() && has_trace);
 
     CutRules rules{.file = &file_, .file_truncated = file_truncated};
     if (timed) rules.clock = recording_.time_conversion;
-    aux_.finish(rules, ring, sideband_, recording_);
+    const CsEtmRules cs_etm{units_, timed};
+    aux_.finish(rules, is_cs_etm ? &cs_etm : nullptr, ring, sideband_, recording_);
     aux_samples_.finish(timed, setup.sync_marker, recording_);
     recording_.sideband = sideband_.finish(timed, features_.build_ids);
     for (TraceStream& stream : recording_.streams) {
+      if (!stream.protocol.empty()) continue;
       stream.protocol = setup.protocol;
       stream.registers = setup.registers;
       stream.filters = setup.filters;
@@ -147,7 +172,7 @@ class Reader {
 
     if (has_trace || !trace_info_.empty()) recording_.facts.emplace_back("trace_type", setup.type);
     if (has_trace) recording_.facts.emplace_back("trace_mode", trace_mode(ring));
-    if (ring && count(RecordType::auxtrace) > recording_.streams.size()) {
+    if (ring && !is_cs_etm && count(RecordType::auxtrace) > recording_.streams.size()) {
       warn("snapshots of one buffer may overlap, and what they share is decoded once for each");
     }
   }
@@ -155,7 +180,7 @@ class Reader {
   const char* trace_mode(bool ring) const {
     if (aux_.empty()) return "samples";
     if (ring) return "snapshot";
-    return recording_.streams.front().cpu != unknown_id ? "per-cpu" : "per-thread";
+    return aux_.per_cpu() ? "per-cpu" : "per-thread";
   }
 
   /// Any stream may have gone on in the part that cannot be read.
@@ -205,6 +230,7 @@ class Reader {
   Features features_;
   SidebandIndex sideband_{events_};
   AuxIndex aux_{events_};
+  TraceUnits units_{events_};
   AuxSamples aux_samples_{file_, events_};
   std::vector<std::uint8_t> trace_info_;
   ClockTerms clock_;

@@ -39,12 +39,21 @@ constexpr auto tool_records = std::to_array<std::string_view>({"HEADER_ATTR",
                                                                "FINISHED_INIT",
                                                                "COMPRESSED2"});
 
+constexpr std::uint32_t first_simpleperf_record = 32769;
+constexpr auto simpleperf_records = std::to_array<std::string_view>(
+    {"SIMPLEPERF_KERNEL_SYMBOL", "SIMPLEPERF_DSO", "SIMPLEPERF_SYMBOL", "SIMPLEPERF_SPLIT",
+     "SIMPLEPERF_SPLIT_END", "SIMPLEPERF_EVENT_ID", "SIMPLEPERF_CALLCHAIN", "SIMPLEPERF_UNWINDING_RESULT",
+     "SIMPLEPERF_TRACING_DATA", "SIMPLEPERF_DEBUG"});
+
 }  // namespace
 
 std::optional<std::string_view> record_name(std::uint32_t number) {
   if (number - first_kernel_record < kernel_records.size())
     return kernel_records[number - first_kernel_record];
   if (number - first_tool_record < tool_records.size()) return tool_records[number - first_tool_record];
+  if (number - first_simpleperf_record < simpleperf_records.size()) {
+    return simpleperf_records[number - first_simpleperf_record];
+  }
   return std::nullopt;
 }
 

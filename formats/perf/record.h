@@ -20,6 +20,7 @@ enum class RecordType : std::uint8_t {
   itrace_start = 12,
   context_switch = 14,
   switch_cpu_wide = 15,
+  aux_output_hw_id = 21,
   header_attr = 64,
   header_tracing_data = 66,
   header_build_id = 67,

@@ -4,6 +4,7 @@
 #include <array>
 #include <string_view>
 
+#include "formats/perf/cs_etm.h"
 #include "formats/perf/cursor.h"
 #include "formats/perf/intel_pt.h"
 
@@ -21,7 +22,7 @@ struct TraceType {
 constexpr auto trace_types = std::to_array<TraceType>({
     {1, "intel_pt", "pt", read_intel_pt_setup},
     {2, "intel_bts", "intel_bts"},
-    {3, "cs_etm", "cs_etm"},
+    {3, "cs_etm", "cs_etm", read_cs_etm_setup},
     {4, "arm_spe", "arm_spe"},
     {5, "s390_cpumsf", "s390_cpumsf"},
     {6, "hisi_ptt", "hisi_ptt"},

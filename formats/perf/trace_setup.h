@@ -21,6 +21,9 @@ struct TraceSetup {
   ClockTerms clock{};
   bool has_timestamps = false;  ///< In the ticks that the time conversion takes.
   bool snapshot = false;
+  /// Where units differ and may share a buffer: each one's stream, without runs.
+  std::vector<TraceStream> units{};
+  std::string warning{};
 };
 
 /// Interprets the body of an AUXTRACE_INFO record, which is empty if there was none.
