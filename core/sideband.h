@@ -10,6 +10,10 @@ namespace tracedec {
 /// Stands for a pid, tid or CPU that the recording does not give.
 inline constexpr std::int32_t unknown_id = -1;
 
+inline std::optional<std::int32_t> known(std::int32_t id) {
+  return id != unknown_id ? std::optional(id) : std::nullopt;
+}
+
 /// When a side-band record took effect: nanoseconds if `Sideband::timed`, else its place in the file.
 /// What was there before the recording began has moment 0.
 using Moment = std::uint64_t;

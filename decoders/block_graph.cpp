@@ -8,8 +8,8 @@ namespace {
 constexpr std::size_t first_slot_count = 256;
 
 Node::Kind kind_ending_in(const Block& block) {
+  if (block.direct) return block.changes_isa ? Node::Kind::special : Node::Kind::conditional;
   switch (block.branch) {
-    case Branch::conditional: return Node::Kind::conditional;
     case Branch::ret: return Node::Kind::ret;
     case Branch::jump:
     case Branch::call: return Node::Kind::indirect;
@@ -96,7 +96,7 @@ void BlockGraph::build_chain(NodeId id) {
     node.blocks[node.block_count++] = *found;
     node.instructions += static_cast<std::uint16_t>(block.lengths.size());
     notes_[id].last_address = at;
-    if (needs_trace(block)) node.kind = kind_ending_in(block);
+    if (needs_trace(block) || is_arm(isa_)) node.kind = kind_ending_in(block);
     at = taken_target(block, at);
   }
   if (node.kind == Node::Kind::direct) {

@@ -26,11 +26,12 @@ using NodeId = std::uint32_t;
 inline constexpr NodeId no_node = 0;
 
 /// Everything from an address up to the next decision: blocks joined by direct jumps and at most one call.
+/// Arm's trace has an atom for every branch, so there it is one block.
 /// Half a cache line, and laid out so that a walk can step over one without branching.
 struct alignas(32) Node {
   enum class Kind : std::uint8_t {
     unbuilt,
-    conditional,  ///< `next` is indexed by "taken", and linked on first use.
+    conditional,  ///< A direct branch: `next` is indexed by "taken", and linked on first use.
     ret,
     indirect,  ///< A near jump or call.
     direct,    ///< The chain was full, and goes on at `BlockGraph::onward`.

@@ -107,8 +107,21 @@ void FlowBuilder::gap(GapCause cause, std::uint64_t reached_ip, std::string deta
   event(EventKind::gap, reached_ip, piece_.gaps.size());
   piece_.gaps.push_back({.cause = cause,
                          .offset = window_.run->input_offset(position_),
-                         .time_ns = time_ns_,
+                         .time_ns = setup_.recording.time_conversion ? time_ns_ : std::nullopt,
                          .detail = std::move(detail)});
+}
+
+void FlowBuilder::lone_gap(std::uint64_t position, GapCause cause, std::string detail) {
+  begin(position, time_ns_);
+  gap(cause, no_address, std::move(detail));
+  end(no_address);
+}
+
+void FlowBuilder::pass_over_unsynced(Bytes unsynced, std::string_view sync_name) {
+  piece_.skipped_bytes += unsynced.size();
+  const bool expected = window_.run->starts_anywhere && unsynced.size() < window_.run->size();
+  if (expected || std::ranges::all_of(unsynced, [](std::uint8_t byte) { return byte == 0; })) return;
+  lone_gap(0, GapCause::bad_packet, fmt::format("trace with no {} before it", sync_name));
 }
 
 GapCause FlowBuilder::code_gap(std::uint64_t address) {

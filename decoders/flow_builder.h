@@ -55,6 +55,13 @@ class FlowBuilder {
   void event(EventKind kind, std::uint64_t ip, std::uint64_t value = 0);
   void gap(GapCause cause, std::uint64_t reached_ip, std::string detail);
 
+  /// A stretch with nothing but a gap. Call while none is open.
+  void lone_gap(std::uint64_t position, GapCause cause, std::string detail);
+
+  /// Books the bytes before a run's first sync point, which cannot be decoded. They are a gap where the
+  /// recording gives no reason for them.
+  void pass_over_unsynced(Bytes unsynced, std::string_view sync_name);
+
   /// Reports that no instruction can be read at an address, and returns the cause.
   GapCause code_gap(std::uint64_t address);
 

@@ -29,6 +29,8 @@ Accounts::Accounts(const Session::State& session) : session_(session) {
   for (const TraceStream& stream : recording.streams) {
     ledger_.bytes.total += stream.size() + stream.padding;
     ledger_.bytes.padding += stream.padding;
+    ledger_.streams.push_back({stream.protocol, stream.name, known(stream.cpu), known(thread_of(stream)),
+                               stream.trace_id, stream.size()});
     if (session.registry.protocol(stream.protocol) != nullptr) {
       for (const TraceRun& run : stream.runs) {
         (is_selected(selection, stream, run) ? bytes_to_do_ : ledger_.bytes.unselected) += run.size();
@@ -74,6 +76,7 @@ Ledger Accounts::close() {
     if (ledger_.missing_images.size() == Ledger::list_limit) break;
     ledger_.missing_images.push_back({image->path, image->build_id, image->cause_if_absent, image->searched});
   }
+  if (ledger_.streams.size() > Ledger::list_limit) ledger_.streams.resize(Ledger::list_limit);
   if (!ledger_.complete) bytes.unselected = bytes.total - bytes.padding - bytes.decoded - bytes.skipped;
   return std::move(ledger_);
 }

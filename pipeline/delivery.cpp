@@ -5,10 +5,6 @@
 namespace tracedec {
 namespace {
 
-std::optional<std::int32_t> known(std::int32_t id) {
-  return id != unknown_id ? std::optional(id) : std::nullopt;
-}
-
 /// What holding a slice costs, in block ids.
 std::size_t weight_of(const Slice& slice) { return 64 + slice.blocks().size() + 12 * slice.events().size(); }
 
@@ -43,6 +39,7 @@ bool Delivery::open_gap(ThreadState& thread, Parcel& parcel, Gap gap) {
 
   OpenGap open{parcels_sent_ + held_.size() - 1, parcel.gaps.size(), std::nullopt};
   ++ledger_.gap_counts[gap.cause];
+  if (parcel.slice.stream < ledger_.streams.size()) ++ledger_.streams[parcel.slice.stream].gaps;
   if (ledger_.gaps.size() < Ledger::list_limit) {
     open.ledger_index = ledger_.gaps.size();
     ledger_.gaps.push_back(gap);
@@ -59,7 +56,7 @@ bool Delivery::add(Slice slice, bool selected) {
   const Slice& added = parcel.slice;
   // Where threads are unknown, each stream stands for one.
   const std::int32_t tid = added.stretch.context.turn.tid;
-  ThreadState& thread = threads_[tid != unknown_id ? tid : -1 - static_cast<std::int64_t>(added.stream)];
+  ThreadState& thread = threads_[tid != unknown_id ? tid : -2 - static_cast<std::int64_t>(added.stream)];
 
   const bool keeps_events = selected && !session_.stages.empty();
   std::size_t done = 0;
@@ -71,7 +68,8 @@ bool Delivery::add(Slice slice, bool selected) {
       if (!open_gap(thread, parcel, added.piece->gaps[event.value])) continue;
       event.value = parcel.gaps.size() - 1;
       parcel.events.push_back(event);
-    } else if (keeps_events && (event.kind != EventKind::time || event.value > added.stretch.time_ns)) {
+    } else if (keeps_events &&
+               (event.kind != EventKind::time || (shows_time_ && event.value > added.stretch.time_ns))) {
       parcel.events.push_back(event);
     }
   }
@@ -93,7 +91,7 @@ void Delivery::send_front() {
                     .events = parcel.events,
                     .gaps = parcel.gaps,
                     .next_ip = stretch.next_ip,
-                    .time_ns = stretch.time_ns,
+                    .time_ns = shows_time_ ? stretch.time_ns : std::nullopt,
                     .cpu = known(parcel.slice.cpu),
                     .pid = known(stretch.context.turn.pid),
                     .tid = known(stretch.context.turn.tid),
@@ -103,6 +101,8 @@ void Delivery::send_front() {
   if (ledger_.complete && parcel.selected) {
     ledger_.instructions += stretch.tally.instructions;
     ledger_.calls += stretch.tally.calls;
+    if (parcel.slice.stream < ledger_.streams.size())
+      ledger_.streams[parcel.slice.stream].instructions += stretch.tally.instructions;
   }
   if (!batch.blocks.empty() || !batch.events.empty()) {
     for (Stage* stage : session_.stages) ledger_.complete = ledger_.complete && stage->consume(batch);

@@ -50,6 +50,7 @@ class Delivery {
 
   Session::State& session_;
   Ledger& ledger_;
+  bool shows_time_ = session_.recording.time_conversion.has_value();
   std::map<std::int64_t, ThreadState> threads_;
   std::deque<Parcel> held_;
   std::uint64_t parcels_sent_ = 0;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "decoders/coresight/etm4/protocol.h"
 #include "decoders/coresight/opencsd/protocols.h"
 #include "decoders/intel_pt/protocol.h"
 #include "formats/coresight/snapshot.h"
@@ -15,6 +16,8 @@ Registry::Registry() {
   formats.push_back({"snapshot", coresight::recognises_snapshot, coresight::read_snapshot, "snapshot.ini"});
 
   protocols.push_back(pt::protocol());
+  protocols.push_back(etm4::protocol("etm4"));
+  protocols.push_back(etm4::protocol("ete"));
   std::ranges::copy(opencsd::protocols(), std::back_inserter(protocols));
 }
 

@@ -57,18 +57,20 @@ class Sequencer {
     while (going && !waiting_.empty()) going = deliver_earliest();
     for (const TraceLoss& loss : session_.recording.losses) {
       const Context context{{unknown_id, loss.tid}, &session_.program->space(unknown_id, 0)};
-      going = going && delivery_.add(slice_for_loss(loss, context, std::nullopt), true);
+      going = going && delivery_.add(slice_for_loss(loss, context), true);
     }
     delivery_.finish();
     return accounts_.close();
   }
 
  private:
-  using Head = std::tuple<std::uint64_t, std::int32_t, std::size_t>;  // time, cpu, stream
+  using Head =
+      std::tuple<std::uint64_t, Moment, std::int32_t, std::size_t>;  // time, or else moment; cpu, stream
 
   void enqueue(std::size_t stream) {
     if (const Slice* slice = cursors_[stream].front())
-      waiting_.emplace(slice->stretch.time_ns.value_or(0), slice->cpu, stream);
+      waiting_.emplace(slice->stretch.time_ns.value_or(0), slice->stretch.time_ns ? 0 : slice->collected,
+                       slice->cpu, stream);
   }
 
   /// The last moment up to which nothing comes between a slice that starts at `time_ns` and the stages.
@@ -80,7 +82,7 @@ class Sequencer {
   }
 
   bool deliver_earliest() {
-    const auto [time_ns, cpu, stream] = waiting_.top();
+    const auto [time_ns, moment, cpu, stream] = waiting_.top();
     waiting_.pop();
     Slice& rest = *cursors_[stream].front();
     Slice slice = rest.take_until(horizon(time_ns), *session_.blocks);
@@ -93,9 +95,10 @@ class Sequencer {
   }
 
   bool is_wanted(const Stretch& stretch) const {
-    const bool in_time = !selects_by_time(selection_) ||
-                         (stretch.time_ns && *stretch.time_ns >= selection_.from_ns.value_or(0) &&
-                          *stretch.time_ns <= selection_.to_ns.value_or(end_of_time));
+    const bool in_time =
+        !selects_by_time(selection_) || (session_.recording.time_conversion && stretch.time_ns &&
+                                         *stretch.time_ns >= selection_.from_ns.value_or(0) &&
+                                         *stretch.time_ns <= selection_.to_ns.value_or(end_of_time));
     return in_time && is_selected(selection_.pids, stretch.context.turn.pid) &&
            is_selected(selection_.tids, stretch.context.turn.tid);
   }

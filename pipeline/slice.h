@@ -12,8 +12,9 @@ namespace tracedec {
 struct Slice {
   std::shared_ptr<Piece> piece{};
   Stretch stretch{};
-  std::size_t stream = 0;
+  std::size_t stream = ~std::size_t{0};  ///< None for a loss that belongs to no stream.
   std::int32_t cpu = unknown_id;
+  Moment collected = 0;              ///< When its run was. Orders slices that have no time.
   std::uint32_t blocks_cut_off = 0;  ///< From its front. The events' positions still count them.
 
   std::span<BlockId> blocks() const { return piece->blocks_of(stretch); }

@@ -4,14 +4,12 @@
 
 namespace tracedec {
 
-Slice slice_for_loss(const TraceLoss& loss, const Context& context, std::optional<std::uint64_t> time_ns) {
+Slice slice_for_loss(const TraceLoss& loss, const Context& context) {
   auto piece = std::make_shared<Piece>();
   piece->events.push_back({.kind = EventKind::gap});
-  piece->gaps.push_back({.cause = loss.cause,
-                         .offset = loss.input_offset,
-                         .time_ns = time_ns ? time_ns : loss.time_ns,
-                         .detail = loss.detail});
-  return {piece, {.context = context, .time_ns = piece->gaps[0].time_ns, .end_event = 1}};
+  piece->gaps.push_back(
+      {.cause = loss.cause, .offset = loss.input_offset, .time_ns = loss.time_ns, .detail = loss.detail});
+  return {piece, {.context = context, .end_event = 1}};
 }
 
 StreamCursor::StreamCursor(Session::State& session, std::size_t stream, Workers& workers, Accounts& accounts,
@@ -47,12 +45,11 @@ void StreamCursor::add(const std::shared_ptr<Piece>& piece, Stretch stretch) {
   if (time_ns_) stretch.time_ns = std::max(*time_ns_, stretch.time_ns.value_or(0));
   time_ns_ = stretch.time_ns;
   const auto events = piece->events_of(stretch);
-  const auto last_time = std::find_if(events.rbegin(), events.rend(),
-                                      [](const Event& event) { return event.kind == EventKind::time; });
+  const auto last_time = std::ranges::find(events.rbegin(), events.rend(), EventKind::time, &Event::kind);
   if (last_time != events.rend()) time_ns_ = std::max(time_ns_.value_or(0), last_time->value);
 
   last_context_ = stretch.context;
-  Slice slice{piece, stretch, index_, stream_.cpu};
+  Slice slice{piece, stretch, index_, stream_.cpu, collected_};
   if (std::exchange(may_join_, true)) join_at_sync_point(slices_.back(), slice, *session_.blocks);
   slices_.push_back(std::move(slice));
 }
@@ -60,8 +57,12 @@ void StreamCursor::add(const std::shared_ptr<Piece>& piece, Stretch stretch) {
 void StreamCursor::add_losses(const TraceRun& run) {
   for (const TraceLoss& loss : run.losses_after) {
     const Turn named{run.pid, run.tid != unknown_id ? run.tid : loss.tid};
-    Slice slice = slice_for_loss(
-        loss, last_context_.value_or(Context{named, &session_.program->space(named.pid, 0)}), time_ns_);
+    Slice slice =
+        slice_for_loss(loss, last_context_.value_or(Context{named, &session_.program->space(named.pid, 0)}));
+    // Only the trace's own clock can order the gap among the streams.
+    slice.stretch.time_ns = time_ns_;
+    if (session_.recording.time_conversion)
+      slice.stretch.time_ns = slice.piece->gaps[0].time_ns = time_ns_ ? time_ns_ : loss.time_ns;
     // Before the loss, the flow had reached the end of the last slice.
     if (last_context_) slice.piece->events[0].ip = slices_.back().stretch.next_ip;
     add(slice.piece, slice.stretch);
@@ -75,6 +76,7 @@ void StreamCursor::take_step() {
   const Step step = std::move(steps_.front());
   steps_.pop_front();
   plan_ahead();
+  collected_ = std::max(collected_, step.run->moment(0));
   if (!step.job) {
     add_losses(*step.run);
     return;

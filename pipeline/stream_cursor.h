@@ -50,12 +50,13 @@ class StreamCursor {
   std::deque<Step> steps_;
 
   std::deque<Slice> slices_;
+  Moment collected_ = 0;
   bool may_join_ = false;
   std::optional<Context> last_context_;
   std::optional<std::uint64_t> time_ns_;  // The latest in this run.
 };
 
 /// A slice with nothing but a gap for a loss that the recording reports.
-Slice slice_for_loss(const TraceLoss& loss, const Context& context, std::optional<std::uint64_t> time_ns);
+Slice slice_for_loss(const TraceLoss& loss, const Context& context);
 
 }  // namespace tracedec

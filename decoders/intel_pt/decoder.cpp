@@ -47,7 +47,7 @@ class PtDecoder final : public Decoder {
     FlowBuilder flow(setup_, window, piece);
 
     const Bytes unsynced = segments_.open(window, config);
-    if (window.begin == 0) pass_over(unsynced, window, flow, piece);
+    if (window.begin == 0) flow.pass_over_unsynced(unsynced, "PSB");
     while (const auto segment = segments_.next()) {
       if (setup_.engine == Engine::verify) add(piece.verification, verify(*segment, config, window, isa));
       const bool fast = setup_.engine != Engine::reference;
@@ -59,26 +59,11 @@ class PtDecoder final : public Decoder {
     }
     if (const auto cut = segments_.cut_at(); cut && *cut < window.end) {
       piece.skipped_bytes += window.end - *cut;
-      report(flow, *cut, piece.end_time_ns, GapCause::file_truncated, "the file shrank while it was read");
+      flow.lone_gap(*cut, GapCause::file_truncated, "the file shrank while it was read");
     }
   }
 
  private:
-  static void report(FlowBuilder& flow, std::uint64_t position, std::optional<std::uint64_t> time_ns,
-                     GapCause cause, std::string detail) {
-    flow.begin(position, time_ns);
-    flow.gap(cause, no_address, std::move(detail));
-    flow.end(no_address);
-  }
-
-  /// Bytes before a run's first PSB cannot be decoded.
-  static void pass_over(Bytes unsynced, const Window& window, FlowBuilder& flow, Piece& piece) {
-    piece.skipped_bytes += unsynced.size();
-    const bool expected = window.run->starts_anywhere && unsynced.size() < window.run->size();
-    if (expected || std::ranges::all_of(unsynced, [](std::uint8_t byte) { return byte == 0; })) return;
-    report(flow, 0, std::nullopt, GapCause::bad_packet, "trace with no PSB before it");
-  }
-
   Verification verify(const Segment& segment, const Config& config, const Window& window, const Isa isa) {
     fast_.clear();
     reference_.clear();

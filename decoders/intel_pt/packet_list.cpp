@@ -3,9 +3,8 @@
 #include <algorithm>
 #include <bit>
 
-#include <fmt/core.h>
-
 #include "decoders/intel_pt/segment.h"
+#include "decoders/packet_fields.h"
 
 namespace tracedec::pt {
 namespace {
@@ -20,9 +19,6 @@ constexpr auto kind_names = std::to_array<std::string_view>(
 static_assert(kind_names.size() == static_cast<std::size_t>(Kind::incomplete) + 1);
 constexpr std::string_view unsynced_name = "UNSYNCED";
 
-Field hex(std::string_view name, std::uint64_t value) { return {name, fmt::format("{:#x}", value)}; }
-Field number(std::string_view name, std::uint64_t value) { return {name, std::to_string(value), true}; }
-
 std::string tnt_letters(std::uint64_t payload) {
   std::string letters;
   for (std::uint64_t bit = std::bit_floor(payload) >> 1; bit != 0; bit >>= 1)
@@ -32,38 +28,40 @@ std::string tnt_letters(std::uint64_t payload) {
 
 std::vector<Field> fields_of(const Packet& packet) {
   const std::uint64_t value = packet.payload;
-  const Field fup = number("fup", packet.announces_fup ? 1 : 0);
+  const Field fup = number_field("fup", packet.announces_fup ? 1 : 0);
   switch (packet.kind) {
     case Kind::tnt: return {{"bits", tnt_letters(value)}};
     case Kind::tip:
     case Kind::tip_pge:
     case Kind::tip_pgd:
-    case Kind::fup: return packet.size > 1 ? std::vector{hex("ip", value)} : std::vector<Field>{};
+    case Kind::fup: return packet.size > 1 ? std::vector{hex_field("ip", value)} : std::vector<Field>{};
     case Kind::mode_exec:
-      return {number("bits", std::array{16, 64, 32, 0}[value & 3]), number("if", value >> 2 & 1)};
-    case Kind::mode_tsx: return {number("in_tx", value & 1), number("abort", value >> 1 & 1)};
-    case Kind::pip: return {hex("cr3", value >> 1 << 5), number("guest", value & 1)};
-    case Kind::vmcs: return {hex("base", value << 12)};
-    case Kind::tma: return {hex("ctc", value), hex("fc", packet.extra)};
-    case Kind::mtc: return {hex("ctc", value)};
-    case Kind::cyc: return {number("cycles", value)};
-    case Kind::cbr: return {number("ratio", value & 0xff)};
-    case Kind::mnt: return {hex("payload", value)};
-    case Kind::ptw: return {hex("payload", value), number("width", packet.extra), fup};
+      return {number_field("bits", std::array{16, 64, 32, 0}[value & 3]), number_field("if", value >> 2 & 1)};
+    case Kind::mode_tsx: return {number_field("in_tx", value & 1), number_field("abort", value >> 1 & 1)};
+    case Kind::pip: return {hex_field("cr3", value >> 1 << 5), number_field("guest", value & 1)};
+    case Kind::vmcs: return {hex_field("base", value << 12)};
+    case Kind::tma: return {hex_field("ctc", value), hex_field("fc", packet.extra)};
+    case Kind::mtc: return {hex_field("ctc", value)};
+    case Kind::cyc: return {number_field("cycles", value)};
+    case Kind::cbr: return {number_field("ratio", value & 0xff)};
+    case Kind::mnt: return {hex_field("payload", value)};
+    case Kind::ptw: return {hex_field("payload", value), number_field("width", packet.extra), fup};
     case Kind::exstop:
     case Kind::bep: return {fup};
-    case Kind::mwait: return {hex("hints", value & 0xffffffff), hex("extensions", value >> 32)};
+    case Kind::mwait: return {hex_field("hints", value & 0xffffffff), hex_field("extensions", value >> 32)};
     case Kind::pwre:
-      return {number("state", value >> 12), number("sub_state", value >> 8 & 0xf),
-              number("hardware", (value & 0x88) != 0 ? 1 : 0)};
+      return {number_field("state", value >> 12), number_field("sub_state", value >> 8 & 0xf),
+              number_field("hardware", (value & 0x88) != 0 ? 1 : 0)};
     case Kind::pwrx:
-      return {number("last", value >> 4 & 0xf), number("deepest", value & 0xf),
-              hex("reason", value >> 8 & 0xf)};
-    case Kind::bbp: return {number("block", value & 0x1f), number("width", (value & 0x80) != 0 ? 4 : 8)};
-    case Kind::bip: return {number("id", packet.extra), hex("payload", value)};
-    case Kind::cfe: return {number("event", value & 0x1f), number("vector", value >> 8), fup};
-    case Kind::evd: return {number("data", packet.extra), hex("payload", value)};
-    case Kind::trig: return {hex("triggers", value >> 8 & 0xff), number("count", value >> 16), fup};
+      return {number_field("last", value >> 4 & 0xf), number_field("deepest", value & 0xf),
+              hex_field("reason", value >> 8 & 0xf)};
+    case Kind::bbp:
+      return {number_field("block", value & 0x1f), number_field("width", (value & 0x80) != 0 ? 4 : 8)};
+    case Kind::bip: return {number_field("id", packet.extra), hex_field("payload", value)};
+    case Kind::cfe: return {number_field("event", value & 0x1f), number_field("vector", value >> 8), fup};
+    case Kind::evd: return {number_field("data", packet.extra), hex_field("payload", value)};
+    case Kind::trig:
+      return {hex_field("triggers", value >> 8 & 0xff), number_field("count", value >> 16), fup};
     default: return {};
   }
 }
@@ -91,8 +89,8 @@ class Lister {
 
       std::vector<Field> fields = fields_of(packet);
       if (clock_.apply(packet) && clock_.ticks()) {
-        fields.push_back(hex("tsc", *clock_.ticks()));
-        if (const auto time = clock_.time_ns()) fields.push_back(number("time", *time));
+        fields.push_back(hex_field("tsc", *clock_.ticks()));
+        if (const auto time = clock_.time_ns()) fields.push_back(number_field("time", *time));
       }
       const std::string_view kind = kind_names[static_cast<std::size_t>(packet.kind)];
       if (!show(kind, {start, reader.at}, segment.position_of(start), std::move(fields))) return false;

@@ -24,9 +24,4 @@ struct Description {
   std::vector<std::string_view> workarounds{};
 };
 
-/// The one thread that a stream's trace belongs to, or `unknown_id`.
-inline std::int32_t thread_of(const TraceStream& stream) {
-  return stream.cpu == unknown_id && !stream.runs.empty() ? stream.runs.front().tid : unknown_id;
-}
-
 }  // namespace tracedec

@@ -33,6 +33,13 @@ Json to_json(const Gap& gap) {
           {"detail", gap.detail}};
 }
 
+Json to_json(const StreamCounts& stream) {
+  return {{"protocol", stream.protocol},          {"name", text_or_null(stream.name)},
+          {"cpu", or_null(stream.cpu)},           {"tid", or_null(stream.tid)},
+          {"trace_id", or_null(stream.trace_id)}, {"bytes", stream.bytes},
+          {"instructions", stream.instructions},  {"gaps", stream.gaps}};
+}
+
 Json to_json(const MissingImage& image) {
   return {{"path", image.path},
           {"build_id", text_or_null(image.build_id)},
@@ -51,6 +58,8 @@ Json to_json(const Image* image) {
 Json to_json(const TraceStream& stream) {
   return {
       {"protocol", stream.protocol},
+      {"name", text_or_null(stream.name)},
+      {"trace_id", or_null(stream.trace_id)},
       {"cpu", id_or_null(stream.cpu)},
       {"tid", id_or_null(thread_of(stream))},
       {"bytes", stream.size() + stream.padding},
@@ -102,6 +111,7 @@ std::string summary(const Ledger& ledger) {
                         {"gap_counts", gap_counts},
                         {"gaps", list_of(ledger.gaps)},
                         {"missing_images", list_of(ledger.missing_images)},
+                        {"streams", list_of(ledger.streams)},
                         {"verify",
                          {{"verified", verification.verified},
                           {"unverified", verification.unverified},

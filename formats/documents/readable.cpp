@@ -56,6 +56,20 @@ void add_gaps(const Ledger& ledger, std::vector<std::string>& lines) {
   }
 }
 
+/// Where sources have trace IDs, and more than one has trace.
+void add_streams(const Ledger& ledger, std::vector<std::string>& lines) {
+  const auto is_shown = [](const StreamCounts& stream) { return stream.trace_id && stream.bytes > 0; };
+  const auto count = static_cast<std::size_t>(std::ranges::count_if(ledger.streams, is_shown));
+  if (count < 2 || count > list_limit) return;
+  for (const StreamCounts& stream : ledger.streams) {
+    if (!is_shown(stream)) continue;
+    lines.push_back(fmt::format("  ID {:#04x} {}: {} from {}, {}", *stream.trace_id,
+                                stream.name.empty() ? stream.protocol : stream.name,
+                                counted(stream.instructions, "instruction"), text::byte_size(stream.bytes),
+                                counted(stream.gaps, "gap")));
+  }
+}
+
 void add_verification(const Verification& verification, std::vector<std::string>& lines) {
   if (verification.verified + verification.unverified + verification.difference_count == 0) return;
   lines.push_back(fmt::format("verify: {} agree, {} unverified, {}",
@@ -97,6 +111,8 @@ std::vector<std::string> rows_of(const Items& items, const Describe& describe) {
 
 std::string describe_stream(const TraceStream& stream) {
   std::string row = fmt::format("{}, {}", stream.protocol, text::byte_size(stream.size() + stream.padding));
+  if (!stream.name.empty()) row += ", " + stream.name;
+  if (stream.trace_id) row += fmt::format(", ID {:#04x}", *stream.trace_id);
   if (stream.cpu != unknown_id) row += fmt::format(", cpu {}", stream.cpu);
   if (thread_of(stream) != unknown_id) row += fmt::format(", tid {}", thread_of(stream));
   return row;
@@ -128,6 +144,7 @@ std::vector<std::string> summary(const Ledger& ledger) {
   std::vector<std::string> lines =
       rows_of(ledger.warnings, [](const std::string& text) { return "warning: " + text; });
   lines.push_back(totals(ledger));
+  add_streams(ledger, lines);
   add_gaps(ledger, lines);
   add_verification(ledger.verification, lines);
   return rows_of(lines, printable);

@@ -97,6 +97,7 @@ class JsonForm final : public FieldForm {
     if (row.last != no_address) {
       lines.text += fmt::format(R"(,"last":{},"instructions":{})", address(row.last), row.instructions);
     }
+    if (row.channel) lines.text += fmt::format(R"(,"channel":{})", *row.channel);
     if (row.payload) lines.text += R"(,"payload":)" + address(*row.payload);
     lines.text += "}\n";
   }

@@ -17,6 +17,9 @@ std::string_view kind_of(Branch branch) {
 std::optional<Row> row_of(const Event& event, View view) {
   if (event.kind == EventKind::ptwrite)
     return Row{.type = "ptwrite", .kind = "ptwrite", .ip = event.ip, .payload = event.value};
+  if (event.kind == EventKind::instrumentation) {
+    return Row{.type = "instrumentation", .kind = "software", .payload = event.value, .channel = event.ip};
+  }
   if (view != View::branches) return std::nullopt;
   switch (event.kind) {
     case EventKind::unwalked: return Row{"branch", "unwalked", event.ip, event.value};
@@ -142,7 +145,9 @@ class FlowListing final : public Stage {
     const Block& block = batch.block(execution.block);
     const std::uint64_t start = batch.address(execution.block);
     const Bytes code = batch.table->code().image(block.image).bytes.subspan(block.offset, block.size);
-    const bool falls_through = block.branch == Branch::conditional && execution.next_ip == start + block.size;
+    const bool has_condition =
+        block.branch == Branch::conditional || block.isa == Isa::a32 || block.isa == Isa::t32;
+    const bool falls_through = has_condition && execution.next_ip == start + block.size;
     const bool taken = block.branch != Branch::none && !falls_through;
     Row last{.type = "insn",
              .kind = kind_of(block.branch),

@@ -8,6 +8,7 @@ namespace tracedec::listing {
 
 std::string run_heading(const TraceStream& stream, const TraceRun& run) {
   std::string line = fmt::format("# {}, {}", stream.protocol, text::counted(run.size(), "byte"));
+  if (stream.trace_id) line += fmt::format(", ID {:#04x}", *stream.trace_id);
   if (stream.cpu != unknown_id) line += fmt::format(", cpu {}", stream.cpu);
   if (run.tid != unknown_id) line += fmt::format(", tid {}", run.tid);
   return line + '\n';
@@ -30,6 +31,7 @@ std::string packet_json(const PacketView& packet, const TraceStream& stream, con
   const auto id = [](std::int32_t value) { return value != unknown_id ? std::to_string(value) : "null"; };
   std::string line = fmt::format(R"({{"type":"packet","offset":{},"size":{},"cpu":{},"tid":{},"kind":"{}")",
                                  packet.offset, packet.size, id(stream.cpu), id(run.tid), packet.kind);
+  if (stream.trace_id) line += fmt::format(R"(,"trace_id":{})", *stream.trace_id);
   for (const PacketView::Field& field : packet.fields) {
     const std::string_view quote = field.is_number ? "" : "\"";
     line += fmt::format(R"(,"{}":{}{}{})", field.name, quote, field.text, quote);

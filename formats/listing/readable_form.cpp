@@ -19,6 +19,9 @@ class ReadableForm final : public Form {
     if (row.type == "range") {
       lines.text +=
           fmt::format("{} {:>4}  {} {}", address(row.ip), row.instructions, kind(row), name(namer, row.ip));
+    } else if (row.channel) {
+      lines.text += fmt::format("{}  {} channel {:#x} = {:#x}", address(row.ip), kind(row), *row.channel,
+                                row.payload.value_or(0));
     } else if (row.type == "insn") {
       lines.text +=
           fmt::format("{}  {:<44} {}", address(row.ip), namer.instruction(row), name(namer, row.ip));

@@ -22,6 +22,7 @@ struct Row {
   Bytes code{};  ///< The instruction at `ip`, if the row is about one.
   Isa isa{};
   std::optional<std::uint64_t> payload{};
+  std::optional<std::uint64_t> channel{};
 };
 
 /// What is at an address.

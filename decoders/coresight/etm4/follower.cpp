@@ -1,0 +1,305 @@
+#include "decoders/coresight/etm4/follower.h"
+
+#include <fmt/core.h>
+
+namespace tracedec::etm4 {
+
+void Follower::apply(const Packet& element) {
+  if (!synced_ && element.kind != Kind::trace_info) return;
+  switch (element.kind) {
+    case Kind::atoms: return apply_atoms(element.atoms);
+    case Kind::address:
+    case Kind::context:
+      if (element.has_context) apply_context(element.context);
+      if (element.kind == Kind::address) apply_address(element.address);
+      return;
+    case Kind::exception: return apply_exception(element);
+    case Kind::q: return apply_q(element);
+    case Kind::source_address: return apply_source_address(element.address);
+    case Kind::trace_on: return apply_trace_on();
+    case Kind::trace_info:
+      synced_ = true;
+      returns_.clear();
+      returns_wait_for_address_ = true;
+      awaits_target_ = false;
+      return;
+    case Kind::overflow: return lose_sync(GapCause::overflow, "the trace unit dropped packets");
+    case Kind::discard: return forget_address();
+    case Kind::timestamp: return flow_.stamp(element.value);
+    case Kind::instrumentation: return flow_.event(EventKind::instrumentation, element.count, element.value);
+    case Kind::transaction_start: return event(EventKind::transaction_begin);
+    case Kind::transaction_commit: return event(EventKind::transaction_commit);
+    case Kind::transaction_fail: event(EventKind::transaction_abort); return forget_address();
+    default: return;
+  }
+}
+
+void Follower::overhear(const Packet& element) {
+  if (element.kind == Kind::trace_info || element.kind == Kind::timestamp) apply(element);
+  if (element.has_context) apply_context(element.context);
+  if (element.kind == Kind::address) apply_address(element.address);
+  has_flow_ = true;
+}
+
+// Where execution is
+
+void Follower::go_to(Address address) {
+  awaits_target_ = false;
+  const Isa isa = address.thumb ? Isa::t32 : (*is_64_bit_ ? Isa::a64 : Isa::a32);
+  if (graph_space_ != &flow_.space() || isa != isa_) {
+    graph_space_ = &flow_.space();
+    isa_ = isa;
+    graph_ = &graphs_.graph(*graph_space_, isa);
+  }
+  node_ = graph_->node_at(isa == Isa::a64 ? address.value : address.value & 0xffffffff);
+}
+
+void Follower::forget_address() {
+  node_ = no_node;
+  awaits_target_ = false;
+  address_before_context_ = {};
+}
+
+void Follower::apply_address(Address address) {
+  returns_wait_for_address_ = false;
+  if (!is_64_bit_) {
+    address_before_context_ = address;
+    return;
+  }
+  go_to(address);
+  if (!lost_) return;
+  flow_.event(EventKind::unwalked, no_address, ip());
+  lost_ = !code_at(ip());
+}
+
+void Follower::apply_context(const PeContext& context) {
+  const Address here =
+      node_ != no_node ? Address{ip(), isa_ == Isa::t32} : std::exchange(address_before_context_, {});
+  is_64_bit_ = context.is_64_bit;
+  if (config_.thread_id != Config::ThreadId::none) {
+    const auto tid = config_.thread_id == Config::ThreadId::vmid ? context.vmid : context.context_id;
+    if (tid && *tid <= INT32_MAX) flow_.set_thread(static_cast<std::int32_t>(*tid), here.value);
+  }
+  if (here.value != no_address) go_to(here);
+}
+
+void Follower::apply_trace_on() {
+  if (std::exchange(has_flow_, false)) event(EventKind::trace_off);
+  forget_address();
+  returns_.clear();
+  flow_.restart();
+  event(EventKind::trace_on);
+}
+
+/// An indirect branch that no address follows went to the top of the return stack.
+void Follower::take_return_stack() {
+  if (!awaits_target_) return;
+  if (returns_.empty()) {
+    const bool knows_why = config_.return_stack && calls_lost_to_;
+    lose(knows_why ? *calls_lost_to_ : GapCause::code_mismatch,
+         knows_why ? "a return goes to a call from before the last gap"
+                   : "the trace has no target for an indirect branch");
+    return;
+  }
+  go_to(returns_.back());
+  returns_.pop_back();
+}
+
+// Gaps
+
+void Follower::lose(GapCause cause, std::string detail) {
+  flow_.gap(cause, ip(), std::move(detail));
+  forget_address();
+  returns_.clear();
+  lost_ = true;
+  calls_lost_to_ = cause;
+}
+
+void Follower::lose_sync(GapCause cause, std::string detail) {
+  lose(cause, std::move(detail));
+  lost_ = synced_ = has_flow_ = false;
+  is_64_bit_.reset();
+}
+
+/// Opens a gap if there is none.
+std::optional<BlockId> Follower::code_at(std::uint64_t address) {
+  const auto id = graph_->block_at(address);
+  if (id) return id;
+  calls_lost_to_ = flow_.code_gap(address);
+  forget_address();
+  returns_.clear();
+  lost_ = true;
+  return std::nullopt;
+}
+
+// Atoms
+
+const std::uint8_t* Follower::take_atoms(const std::uint8_t* at) {
+  constexpr std::size_t most_atoms = 24;
+  if (node_ == no_node) return at;
+  const std::span<BlockId> room = flow_.blocks().room(16 * most_atoms);
+  const BlockId* last_start = room.data() + room.size() - most_atoms;
+  const Node* nodes = graph_->nodes();
+  BlockId* out = room.data();
+  NodeId node = node_;
+  Tally tally;
+  Atoms atoms;
+  while (atoms.count == 0 && out <= last_start && *at >= 0xc0) {
+    for (atoms = atoms_in(*at++); atoms.count > 0; --atoms.count, atoms.bits >>= 1) {
+      const Node& here = nodes[node];
+      const NodeId next = here.next[atoms.bits & 1];
+      if (next == no_node || (config_.return_stack && here.return_to != no_node)) break;
+      *out++ = here.blocks[0];
+      tally.add(Tally{here.instructions, here.return_to != no_node ? 1U : 0U});
+      node = next;
+    }
+  }
+  flow_.blocks().written_up_to(out);
+  flow_.count(tally);
+  has_flow_ = has_flow_ || tally.instructions > 0;
+  node_ = node;
+  apply_atoms(atoms);
+  return at;
+}
+
+void Follower::apply_atoms(Atoms atoms) {
+  address_before_context_ = {};
+  for (; atoms.count > 0; --atoms.count, atoms.bits >>= 1) {
+    take_return_stack();
+    if (node_ != no_node) apply_atom((atoms.bits & 1) != 0);
+  }
+}
+
+/// Whether an atom stands for the block's last instruction.
+bool Follower::is_traced(const Block& block) const {
+  if (block.branch != Branch::none) return true;
+  const Effect effect = table_.effect(block, block.size - block.lengths.back());
+  return effect == Effect::barrier || (effect == Effect::wait && config_.traces_waits);
+}
+
+void Follower::apply_atom(bool taken) {
+  const NodeId start = node_;
+  if (graph_->nodes()[start].kind == Node::Kind::unbuilt) graph_->build(start);
+  has_flow_ = true;
+  for (std::uint64_t address = ip();;) {
+    const Node& node = graph_->nodes()[start];
+    const auto id = node.kind != Node::Kind::special ? node.blocks[0] : code_at(address);
+    if (!id) return;
+    const Block& block = table_[*id];
+    if (!taken && block.isa == Isa::a64 && block.branch != Branch::none &&
+        block.branch != Branch::conditional) {
+      return lose(GapCause::code_mismatch,
+                  fmt::format("the branch at {:x} has no condition, yet the trace says that it was not taken",
+                              last_address(block, address)));
+    }
+    flow_.add(*id);
+    if (is_traced(block)) {
+      if (node.kind == Node::Kind::conditional && node.next[taken ? 1 : 0] == no_node)
+        graph_->link(start, taken);
+      return pass_branch(block, address, taken);
+    }
+    address += block.size;
+  }
+}
+
+void Follower::pass_branch(const Block& block, std::uint64_t address, bool taken) {
+  const bool thumb = block.isa == Isa::t32;
+  if (!taken || block.branch == Branch::none) return go_to({address + block.size, thumb});
+  if (block.branch == Branch::call && config_.return_stack && !returns_wait_for_address_) {
+    if (returns_.size() == return_stack_size) returns_.erase(returns_.begin());
+    returns_.push_back({address + block.size, thumb});
+  }
+  if (block.direct) return go_to({taken_target(block, address), thumb != block.changes_isa});
+  node_ = no_node;
+  awaits_target_ = true;
+}
+
+// Elements that say how far execution got
+
+/// Adds the instructions from `ip()` up to `end`, or opens a gap. `path_` is left with their blocks.
+bool Follower::run_up_to(std::uint64_t end, bool over_branches) {
+  path_.clear();
+  std::uint64_t address = ip();
+  while (address < end) {
+    const auto id = graph_->block_at(address);
+    if (!id) break;
+    const Block& block = table_[*id];
+    std::size_t count = 0;
+    while (count < block.lengths.size() && address < end) address += block.lengths[count++];
+    path_.push_back(table_.prefix(*id, count));
+    if (!over_branches && table_[path_.back()].branch != Branch::none) address = no_address;
+  }
+  if (address > end) {
+    lose(GapCause::code_mismatch,
+         fmt::format("the code at {:x} does not lead to {:x}, as the trace says", ip(), end));
+    return false;
+  }
+  for (const BlockId id : path_) flow_.add(id);
+  has_flow_ = true;
+  if (address < end) code_at(address);
+  return address == end;
+}
+
+void Follower::apply_exception(const Packet& element) {
+  constexpr std::uint64_t tail_chain = 0xfffffffe;
+  const bool has_address =
+      element.address.value != no_address && !(config_.m_profile && element.address.value == tail_chain);
+  if (element.has_context) apply_context(element.context);
+  if (element.flag && has_address) apply_address(element.address);
+  if (has_address) take_return_stack();
+  const std::uint64_t from = has_address ? element.address.value : no_address;
+  if (has_address && node_ != no_node) run_up_to(from, false);
+  flow_.event(EventKind::interrupt, from, no_address);
+  // If no address follows, the handler was not traced, and execution goes on where it was.
+  forget_address();
+  if (has_address && is_64_bit_ && !lost_) go_to(element.address);
+}
+
+void Follower::apply_source_address(Address source) {
+  take_return_stack();
+  if (!is_64_bit_) return;
+  if (node_ == no_node || ip() > source.value) apply_address(source);
+  if (node_ == no_node) return;
+  const auto id = graph_->block_at(source.value);
+  if (!id) {
+    code_at(source.value);
+    return;
+  }
+  const std::uint64_t end = source.value + table_[*id].lengths[0];
+  if (!run_up_to(end, true)) return;
+  const Block& last = table_[path_.back()];
+  pass_branch(last, end - last.size, true);
+}
+
+/// A Q gives only a count of instructions and where they ended, so the path is known only without a choice on
+/// it.
+void Follower::apply_q(const Packet& element) {
+  if (awaits_target_ && returns_.empty()) {
+    lose(GapCause::unsupported, "a Q element does not say where its instructions began");
+  }
+  take_return_stack();
+  if (node_ != no_node) {
+    path_.clear();
+    std::uint64_t address = ip();
+    std::size_t left = element.count;
+    for (bool branched = false; left > 0 && !branched;) {
+      const auto id = graph_->block_at(address);
+      if (!id) break;
+      const Block& block = table_[path_.emplace_back(table_.prefix(*id, left))];
+      left -= block.lengths.size();
+      branched = block.branch != Branch::none;
+      address = branched ? element.address.value : address + block.size;
+    }
+    if (element.count > 0 && left == 0 && address == element.address.value) {
+      for (const BlockId id : path_) flow_.add(id);
+      has_flow_ = true;
+    } else {
+      lose(GapCause::unsupported,
+           fmt::format("a Q element counts {} instructions and does not give their path", element.count));
+    }
+  }
+  if (element.has_context) apply_context(element.context);
+  apply_address(element.address);
+}
+
+}  // namespace tracedec::etm4
