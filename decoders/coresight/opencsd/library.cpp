@@ -33,15 +33,19 @@ Config with_core(const TraceStream& stream) {
   return config;
 }
 
-template <typename Config>
-Config etm4_config(const TraceStream& stream) {
-  auto config = with_core<Config>(stream);
+/// OpenCSD decodes ETE as ETM version 5, and the C API of 1.3 shows its packets only if it is asked for so.
+ocsd_etmv4_cfg etm4_config(const TraceStream& stream) {
+  auto config = with_core<ocsd_etmv4_cfg>(stream);
   config.reg_idr0 = register_value(stream, "TRCIDR0");
   config.reg_idr1 = register_value(stream, "TRCIDR1");
   config.reg_idr2 = register_value(stream, "TRCIDR2");
   config.reg_idr8 = register_value(stream, "TRCIDR8");
   config.reg_configr = register_value(stream, "TRCCONFIGR");
   config.reg_traceidr = trace_id;
+  if (stream.protocol == "ete") {
+    const std::uint32_t revision = register_value(stream, "TRCDEVARCH") >> 16 & 0xf;
+    config.reg_idr1 = (config.reg_idr1 & ~0xff0U) | ETE_ARCH_VERSION << 8 | revision << 4;
+  }
   return config;
 }
 
@@ -118,6 +122,8 @@ Library::Library(const TraceStream& stream, PacketClient& packets, FlowClient* f
   tree_ = ocsd_create_dcd_tree(OCSD_TRC_SRC_SINGLE, 0);
   ocsd_err_t error = tree_ != nullptr ? create_decoder(stream) : OCSD_ERR_MEM;
   if (error == OCSD_OK) error = attach_clients();
+  // A decoder that rejects its configuration is created all the same, and says so only when it is used.
+  if (error == OCSD_OK && run(OCSD_OP_RESET) == OCSD_RESP_FATAL_NOT_INIT) error = OCSD_ERR_HW_CFG_UNSUPP;
   if (error != OCSD_OK) refusal_ = refusal_text(stream, error);
 }
 
@@ -136,17 +142,10 @@ ocsd_err_t Library::create_decoder(const TraceStream& stream) {
     protocol_ = protocol;
     return ocsd_dt_create_decoder(tree_, name, flags, &config, &id_);
   };
-  if (stream.protocol == "etm4") {
-    return create(OCSD_PROTOCOL_ETMV4I, OCSD_BUILTIN_DCD_ETMV4I, etm4_config<ocsd_etmv4_cfg>(stream));
-  }
-  if (stream.protocol == "ete") {
-    constexpr std::uint32_t first_ete = 0x47705a13;
-    auto config = etm4_config<ocsd_ete_cfg>(stream);
-    config.reg_devarch = register_value(stream, "TRCDEVARCH");
-    if (config.reg_devarch == 0) config.reg_devarch = first_ete;
+  if (stream.protocol == "etm4" || stream.protocol == "ete") {
     // Ends a range at each branch that a source address skips, so that no right range runs over one.
     flags |= ETE_OPFLG_PKTDEC_SRCADDR_N_ATOMS;
-    return create(OCSD_PROTOCOL_ETE, OCSD_BUILTIN_DCD_ETE, config);
+    return create(OCSD_PROTOCOL_ETMV4I, OCSD_BUILTIN_DCD_ETMV4I, etm4_config(stream));
   }
   if (stream.protocol == "etm3") {
     return create(OCSD_PROTOCOL_ETMV3, OCSD_BUILTIN_DCD_ETMV3, etm3_config<ocsd_etmv3_cfg>(stream));
@@ -204,9 +203,9 @@ bool Library::feed(std::uint64_t position, std::uint8_t byte) {
   return ocsd_dt_process_data(tree_, OCSD_OP_DATA, index, 1, &byte, &used) == OCSD_RESP_CONT;
 }
 
-void Library::run(ocsd_datapath_op_t operation) {
+ocsd_datapath_resp_t Library::run(ocsd_datapath_op_t operation) {
   std::uint32_t used = 0;
-  ocsd_dt_process_data(tree_, operation, 0, 0, nullptr, &used);
+  return ocsd_dt_process_data(tree_, operation, 0, 0, nullptr, &used);
 }
 
 /// OpenCSD's indices have 32 bits.

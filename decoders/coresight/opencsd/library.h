@@ -53,7 +53,7 @@ class Library {
 
   /// Why OpenCSD does not take the stream's configuration. Unless it is empty, call nothing else.
   const std::string& refusal() const { return refusal_; }
-  bool is_etm4() const { return protocol_ == OCSD_PROTOCOL_ETMV4I || protocol_ == OCSD_PROTOCOL_ETE; }
+  bool is_etm4() const { return protocol_ == OCSD_PROTOCOL_ETMV4I; }
 
   /// Returns false if OpenCSD could not decode the packet that the byte ends; `reset` must follow.
   bool feed(std::uint64_t position, std::uint8_t byte);
@@ -70,7 +70,7 @@ class Library {
   ocsd_err_t create_decoder(const TraceStream& stream);
   ocsd_err_t attach_clients();
   ocsd_err_t attach_code();
-  void run(ocsd_datapath_op_t operation);
+  ocsd_datapath_resp_t run(ocsd_datapath_op_t operation);
   std::uint64_t position_of(ocsd_trc_index_t index) const;
 
   PacketClient& packets_;
