@@ -10,7 +10,8 @@
 
 namespace tracedec {
 
-/// Instruction text in Intel syntax: Capstone's, or LLVM's where Capstone does not know the instruction.
+/// Instruction text, on x86 in Intel syntax: Capstone's, or LLVM's where Capstone does not know the
+/// instruction. Each stands alone, so those in a T32 IT block show no condition.
 class Disassembler {
  public:
   Disassembler() = default;
