@@ -100,8 +100,9 @@ Layout detect_layout(const TraceRun& dump, std::string_view protocol, bool known
     best = trial;
     best_layout = layout;
   }
+  // Not all need survive: filler and a flag byte can look like a sync point too.
   const bool framed = best.bytes_of_synced_sources > best.bytes / 2 &&
-                      best.sync_points >= Trial(sample, Layout::unframed, protocol).sync_points;
+                      4 * best.sync_points >= 3 * Trial(sample, Layout::unframed, protocol).sync_points;
   return framed || known_to_be_framed ? best_layout : Layout::unframed;
 }
 

@@ -53,14 +53,14 @@ TEST_CASE("events with different layouts are told apart by ID without IDENTIFIER
 TEST_CASE("records are counted by name; unknown and malformed ones are skipped") {
   PerfFile file;
   file.add(record(50, Fields().u64(1)));
-  file.add(record(32769));
+  file.add(record(32700));
   file.add(record(50));
   file.add(record(PERF_RECORD_MMAP, Fields().u64(1)));
   file.add(record(finished_round));
   file.comm("last");
   const Recording recording = read(file);
   CHECK(recording.records ==
-        Counts{{"UNKNOWN_50", 2}, {"UNKNOWN_32769", 1}, {"MMAP", 1}, {"FINISHED_ROUND", 1}, {"COMM", 1}});
+        Counts{{"UNKNOWN_50", 2}, {"UNKNOWN_32700", 1}, {"MMAP", 1}, {"FINISHED_ROUND", 1}, {"COMM", 1}});
   CHECK(recording.unknown_records == 3);
   CHECK(recording.sideband.mappings.empty());
   CHECK(recording.sideband.tasks.at(0).comm == "last");

@@ -63,7 +63,7 @@ TEST_CASE("address filters are the filter string's ranges") {
 }
 
 TEST_CASE("the time conversion is that of AUXTRACE_INFO, with the first chunk's reference") {
-  const auto [shift, multiplier, zero, reference] =
+  const auto [shift, multiplier, zero, reference, cycles, mask] =
       read_pt(pt_tsc, "", {.shift = 31, .multiplier = 900, .zero = 77}).time_conversion.value();
   CHECK(std::tuple(shift, multiplier, zero, reference) == std::tuple(31, 900U, 77U, 1234U));
 }

@@ -91,7 +91,8 @@ TEST_CASE("simulated recordings give the simulator's bytes and losses" *
     std::uint64_t bytes = 0;
     std::size_t losses = recording.losses.size();
     for (const TraceStream& stream : recording.streams) {
-      bytes += stream.size();
+      // The simulator counts CoreSight frames whole.
+      bytes += stream.size() + (stream.trace_id ? stream.padding : 0);
       for (const TraceRun& run : stream.runs) losses += run.losses_after.size();
     }
     CHECK(bytes == truth["trace_bytes"].get<std::uint64_t>());
