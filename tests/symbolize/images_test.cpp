@@ -76,6 +76,44 @@ TEST_CASE_FIXTURE(Places, "the recorded path counts only without --symfs") {
   CHECK(look_for(demo + " (deleted)", demo_id()).found_at == demo);
 }
 
+/// A zip archive whose one member, lib/demo.so, is stored at offset 4096.
+std::string archive_of(const std::string& contents) {
+  const auto field = [](std::size_t value, std::size_t size) {
+    return std::string(reinterpret_cast<const char*>(&value), size);
+  };
+  const std::string name = "lib/demo.so";
+  const std::string sizes = field(contents.size(), 4) + field(contents.size(), 4) + field(name.size(), 2);
+  std::string archive = "PK\3\4" + std::string(14, 0) + sizes + field(4096 - 30 - name.size(), 2) + name;
+  archive.resize(4096);
+  archive += contents;
+  const std::string entry = "PK\1\2" + std::string(16, 0) + sizes + std::string(16, 0) + name;
+  return archive + entry + "PK\5\6" + field(0, 4) + field(0x10001, 4) + field(entry.size(), 4) +
+         field(archive.size(), 4) + field(0, 2);
+}
+
+TEST_CASE_FIXTURE(Places, "a library in an APK is found by its name or by its offset") {
+  const std::string library = "/app/base.apk!/lib/demo.so";
+  const std::string archive = archive_of(read_file(demo));
+  folder.write("first/base.apk", archive);
+  CHECK(look_for(library, demo_id()).bytes.size() == fs::file_size(demo));
+  CHECK(look_for(library, "0123").cause_if_absent == GapCause::wrong_image);
+  CHECK(look_for("/app/base.apk!/lib/other.so", "").bytes.empty());
+
+  program =
+      load({.mappings = {{.pid = 1, .size = 4096, .file_offset = 8192, .path = "/app/base.apk"}}}, {}, paths);
+  CHECK(program->image(0).path == library);
+  CHECK(program->image(0).bytes.size() == fs::file_size(demo));
+  CHECK(program->space(1, 0).mappings().front().file_offset == 4096);
+
+  folder.write("first/base.apk", archive.substr(0, 5000) + archive.substr(archive.size() - 100));
+  CHECK(look_for(library, "").bytes.empty());
+}
+
+TEST_CASE_FIXTURE(Places, "a memory dump is opened where it is, whatever --symfs says") {
+  program = load({.mappings = {{.pid = -2, .size = 4096, .path = demo, .in_place = true}}}, {}, paths);
+  CHECK(program->image(0).found_at == demo);
+}
+
 TEST_CASE_FIXTURE(Places, "a recorded path cannot climb out of --symfs") {
   put_demo("outside");
   put_demo("symfs/inside");

@@ -246,6 +246,7 @@ std::map<int, std::string> listed_payload(const std::filesystem::path& snapshot,
     const int id = std::stoi(line.substr(mark + 10, 2), nullptr, 16);
     if (id != 0 && id < 0x70) payload[id] += line.substr(line.find("; ", mark) + 2);
   }
+  std::erase_if(payload, [](const auto& source) { return source.second.empty(); });
   return payload;
 }
 
