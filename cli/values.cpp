@@ -2,14 +2,15 @@
 
 #include <charconv>
 #include <limits>
+#include <memory>
 
 namespace tracedec::cli {
 namespace {
 
 std::optional<std::uint64_t> parse_digits(std::string_view text, int base) {
   std::uint64_t value = 0;
-  const char* end = text.data() + text.size();
-  const auto [stop, error] = std::from_chars(text.data(), end, value, base);
+  const char* end = std::to_address(text.end());
+  const auto [stop, error] = std::from_chars(std::to_address(text.begin()), end, value, base);
   return error == std::errc() && stop == end ? std::optional(value) : std::nullopt;
 }
 

@@ -41,7 +41,7 @@ std::string perf_script(std::string_view name, std::string_view options, const s
 std::string first_difference(const std::string& ours, const std::string& theirs) {
   if (ours == theirs && !ours.empty()) return "";
   const std::size_t at = std::ranges::mismatch(ours, theirs).in1 - ours.begin();
-  return fmt::format("at byte {}: \"{}\", not \"{}\"", at, ours.substr(at, 40), theirs.substr(at, 40));
+  return fmt::format(R"(at byte {}: "{}", not "{}")", at, ours.substr(at, 40), theirs.substr(at, 40));
 }
 
 std::set<std::string> keys_of(const json& object) {
@@ -109,7 +109,7 @@ TEST_CASE("each line of jsonl is an object with the documented keys") {
   // Parsing is slow in tests, and without its time a line soon repeats.
   const auto distinct_lines = [](const std::string& view) {
     return objects(program + "decode --format jsonl --show " + view + recording("pt-percpu") +
-                   "| awk '{ line = $0; sub(/\"time\":[0-9]+/, \"\") } !seen[$0]++ { print line }'");
+                   R"(| awk '{ line = $0; sub(/"time":[0-9]+/, "") } !seen[$0]++ { print line }')");
   };
   for (const auto& [view, type] : {std::pair{"ranges", "range"}, {"insns", "insn"}, {"branches", "branch"}}) {
     std::set<std::string> expected = common;
