@@ -1,5 +1,6 @@
 #include "scenario.h"
 
+#include <cctype>
 #include <functional>
 #include <sstream>
 #include <stdexcept>
@@ -17,6 +18,21 @@ void append_hex(std::vector<std::uint8_t>& bytes, const std::string& digits) {
   for (std::size_t at = 0; at < digits.size(); at += 2) {
     bytes.push_back(static_cast<std::uint8_t>(std::stoul(digits.substr(at, 2), nullptr, 16)));
   }
+}
+
+void append_a64(std::vector<std::uint8_t>& bytes, const std::string& mnemonic, std::uint64_t distance) {
+  const std::map<std::string, std::uint64_t> words{{"NOP", 0xd503201f},
+                                                   {"ISB", 0xd5033fdf},
+                                                   {"WFI", 0xd503207f},
+                                                   {"SVC", 0xd4000001},
+                                                   {"RET", 0xd65f03c0},
+                                                   {"BR", 0xd61f0000},
+                                                   {"BLR", 0xd63f0000},
+                                                   {"B", 0x14000000 | (distance >> 2 & 0x3ffffff)},
+                                                   {"BL", 0x94000000 | (distance >> 2 & 0x3ffffff)},
+                                                   {"BCC", 0x54000000 | (distance >> 2 & 0x7ffff) << 5}};
+  for (int shift = 0; shift < 32; shift += 8)
+    bytes.push_back(static_cast<std::uint8_t>(words.at(mnemonic) >> shift));
 }
 
 /// Writes down the flow in the notation of `Scenario`.
@@ -62,6 +78,7 @@ class Narrator final : public Stage {
       case EventKind::ptwrite:
         say(fmt::format("[{}={}]", event.ip != no_address ? name_of(event.ip) : "?", event.value));
         break;
+      case EventKind::instrumentation: say(fmt::format("[{}:{}]", event.ip, event.value)); break;
       case EventKind::unwalked: say('?' + name_of(event.ip != no_address ? event.ip : event.value)); break;
       case EventKind::gap: say(fmt::format("[{}]", name(batch.gaps[event.value].cause))); break;
       default: break;
@@ -96,6 +113,11 @@ void Scenario::assemble(std::string_view code) {
     std::string operand;
     words >> label >> mnemonic >> operand;
     labels_[label.substr(0, label.size() - 1)] = origin + code_.size();
+    if (std::isupper(mnemonic[0]) != 0) {
+      append_a64(code_, mnemonic,
+                 knows_labels && !operand.empty() ? address(operand) - (origin + code_.size()) : 0);
+      continue;
+    }
     append_hex(code_, mnemonic == "bytes" ? operand : opcodes.at(mnemonic));
     if (mnemonic == "bytes" || operand.empty()) continue;
     const std::uint64_t displacement = knows_labels ? address(operand) - (origin + code_.size() + 4) : 0;

@@ -19,6 +19,9 @@ namespace tracedec::test {
 /// `jcc`, `jmp` and `call` with a target, and `bytes` with hex digits. A target or any other address is a
 /// label or a number.
 ///
+/// A64 code is in upper case: `NOP ISB WFI SVC RET BR BLR`, and `B`, `BL` and `BCC` with a target. Its trace
+/// is given to a session for `flow_of`.
+///
 /// Packets: `psb(ip)` and `psb` are whole headers, `psb+` only the first packet; `tnt(tnt)`, `tip(ip)`,
 /// `pge(ip)`, `pgd`, `pgd(ip)`, `fup(ip)`, `mode(32)`, `tsx(begin|commit|abort)`, `ptw(n)`, `ptw+(n)` with a
 /// FUP to follow, `raw(hex)`, and the others by their names.

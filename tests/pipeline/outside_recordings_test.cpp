@@ -62,9 +62,9 @@ void check_thread(const std::string& listing_file, const json& thread) {
 }
 
 TEST_CASE("another simulator's recordings decode to its truth" * doctest::skip(no_outside_recordings())) {
-  for (const std::string name :
-       {"pt-mixed", "pt-bubble-static", "pt-gzip", "pt-noretcomp", "pt-cyc", "pt-lose", "pt-overflow",
-        "pt-split-packets", "pt-percpu", "pt-percpu-lose"}) {
+  for (const std::string name : {"pt-mixed", "pt-bubble-static", "pt-gzip", "pt-noretcomp", "pt-cyc",
+                                 "pt-lose", "pt-overflow", "pt-split-packets", "pt-percpu", "pt-percpu-lose",
+                                 "etm-mixed", "etm-bubble-static", "etm-cyc", "etm-lose", "etm-percpu"}) {
     const json truth = json::parse(read_file(outside_recording("simulated/" + name + "/truth.json")));
     for (const Engine engine : {Engine::automatic, Engine::reference}) {
       INFO(name, ", reference engine: ", engine == Engine::reference);
@@ -83,6 +83,24 @@ TEST_CASE("another simulator's recordings decode to its truth" * doctest::skip(n
       CHECK(ledger.aux_records == truth.at("aux_records").get<std::uint64_t>());
       if (name == "pt-lose") CHECK(ledger.aux_lost == 8);
     }
+  }
+}
+
+TEST_CASE("Arm's snapshots have as many instructions as a recent OpenCSD lists" *
+          doctest::skip(no_outside_recordings())) {
+  const std::map<std::string, std::uint64_t> expected{{"snapshots/bugfix-exact-match", 7'581'461},
+                                                      {"snapshots/juno-uname-002", 31'566},
+                                                      {"snapshots/armv8_1m_branches", 209},
+                                                      {"ete/001-ack_test", 90'654},
+                                                      {"ete/src_addr", 12'625},
+                                                      {"ete/maxspec78_commopt0", 6'759},
+                                                      {"ete/ete_spec_2", 262},
+                                                      {"ete/q_elem", 2'277},
+                                                      {"ete/pauth_lr", 1'329},
+                                                      {"ete/texit-poe2", 51'379}};
+  for (const auto& entry : expected) {
+    INFO(entry.first);
+    CHECK(open("coresight/" + entry.first).run().instructions == entry.second);
   }
 }
 
