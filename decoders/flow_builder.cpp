@@ -117,10 +117,12 @@ void FlowBuilder::lone_gap(std::uint64_t position, GapCause cause, std::string d
   end(no_address);
 }
 
-void FlowBuilder::pass_over_unsynced(Bytes unsynced, std::string_view sync_name) {
+void FlowBuilder::pass_over_unsynced(Bytes unsynced, std::string_view sync_name, std::uint8_t padding) {
   piece_.skipped_bytes += unsynced.size();
   const bool expected = window_.run->starts_anywhere && unsynced.size() < window_.run->size();
-  if (expected || std::ranges::all_of(unsynced, [](std::uint8_t byte) { return byte == 0; })) return;
+  if (expected ||
+      std::ranges::all_of(unsynced, [&](std::uint8_t byte) { return byte == 0 || byte == padding; }))
+    return;
   lone_gap(0, GapCause::bad_packet, fmt::format("trace with no {} before it", sync_name));
 }
 

@@ -60,7 +60,7 @@ class FlowBuilder {
 
   /// Books the bytes before a run's first sync point, which cannot be decoded. They are a gap where the
   /// recording gives no reason for them.
-  void pass_over_unsynced(Bytes unsynced, std::string_view sync_name);
+  void pass_over_unsynced(Bytes unsynced, std::string_view sync_name, std::uint8_t padding = 0);
 
   /// Reports that no instruction can be read at an address, and returns the cause.
   GapCause code_gap(std::uint64_t address);

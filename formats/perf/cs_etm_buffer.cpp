@@ -119,20 +119,29 @@ class BufferSplitter {
     if (end >= begin + alignment) add_fill(stand_in(begin, end, next), begin);
   }
 
+  bool is_barrier(std::uint64_t position) const {
+    std::array<std::uint8_t, coresight::frame_size> frame{};
+    saved_.bytes.read(position, frame);
+    return coresight::FrameReader(frame, coresight::Framing::memory).next() ==
+           coresight::FrameReader::Found::barrier;
+  }
+
   /// The bytes before `begin` were part of an earlier record too.
   void add_fill(const AuxFill& fill, std::uint64_t begin) {
     auto extent = std::ranges::upper_bound(saved_.extents, begin, {}, &Extent::end);
     const auto overlaps = [&] {
       return begin < fill.end && extent != saved_.extents.end() && extent->begin < fill.end;
     };
-    // A framing sink is a ring that has overwritten its oldest trace; a TRBE stops when it is full.
-    bool just_lost = fill.truncated && !fill.unframed;
-    if (just_lost) {
-      if (overlaps() && extent->begin <= begin) {
-        break_offset_ = saved_.bytes.input_offset(extent->position + (begin - extent->begin));
-      }
+    // A driver whose ring has overwritten its oldest trace starts the rest with a barrier. Without one, the
+    // sink has stopped because it was full, as a TRBE does.
+    const bool has_start = overlaps() && extent->begin <= begin;
+    const std::uint64_t start = has_start ? extent->position + (begin - extent->begin) : 0;
+    const bool wrapped = fill.truncated && !fill.unframed && (!has_start || is_barrier(start));
+    if (wrapped) {
+      if (has_start) break_offset_ = saved_.bytes.input_offset(start);
       lose(fill, "the trace buffer wrapped, overwriting the trace before this point");
     }
+    bool just_lost = wrapped;
     constexpr const char* absent = "trace that the buffer received is not in the file";
     for (; overlaps(); ++extent) {
       if (extent->begin > begin && !ring_ && !std::exchange(just_lost, true)) lose(fill, absent);
@@ -145,7 +154,7 @@ class BufferSplitter {
       begin = end;
     }
 
-    if (fill.truncated && fill.unframed) {
+    if (fill.truncated && !wrapped) {
       lose(fill, "the trace buffer was full");
     } else if (ring_ || just_lost) {
       return;
@@ -197,7 +206,8 @@ class BufferSplitter {
                TraceChunk chunk) {
     TraceStream& stream = stream_of(unit, trace_id);
     TraceRun run;
-    run.starts_anywhere = true;
+    // Sources that share a sink run on from one record into the next, and lose what precedes a sync point.
+    run.starts_anywhere = ring_ || stream.runs.empty() || !stream.runs.back().losses_after.empty();
     if (buffer_.tid != unknown_id) {
       run.pid = pid_;
       run.tid = buffer_.tid;

@@ -132,6 +132,7 @@ TEST_CASE("only what is committed ran") {
 TEST_CASE("ETE's own packets") {
   ArmScenario code("a: BCC a; b: NOP; c: BCC e; d: NOP; e: BR");
   code.protocol = "ete";
+  code.registers["TRCCONFIGR"] = 0x2001;
   CHECK(code.agreed(code.from("a").raw({0xb4, 0x02}).atoms("E")) == "[on] a b c e");  // A source address: c.
   CHECK(code.fast(code.from("b").raw({0xa5, 0x04, 2}).atoms("E")) ==
         "[on] b c e");  // Q: two instructions, to e.
@@ -157,6 +158,40 @@ TEST_CASE("each loss in ETMv4 trace is a gap") {
         "[on] a [off] [on] c");
   code.registers["TRCCONFIGR"] = 0x10007;
   CHECK(code.fast(code.from("a").atoms("E")) == "[unsupported]");
+}
+
+TEST_CASE("flow with no place, or the wrong one, is a gap") {
+  ArmScenario code("a: BL c; b: B a; c: RET; d: BCC a");
+  CHECK(code.fast(code.from("a").atoms("E").discard().atoms("E")) == "[on] a [bad-packet]");
+  CHECK(code.fast(EtmPackets().async().trace_info().address(code.address("a")).atoms("E")) == "[bad-packet]");
+  CHECK(
+      code.fast(
+          EtmPackets().async().trace_info().atoms("E").address_with_context(code.address("b")).atoms("E")) ==
+      "b");
+  CHECK(code.fast(code.from("a").atoms("E").address(code.address("d")).atoms("E")) ==
+        "[on] a [code-mismatch] ?d d");
+  code.protocol = "ete";
+  CHECK(code.fast(code.from("b").raw({0xb4, 0x03})) ==
+        "[on] [code-mismatch]");  // Over a branch with no condition.
+  CHECK(code.fast(code.from("d").raw({0xb4, 0x01})) == "[on] [code-mismatch] ?b b");
+  code.registers["TRCCONFIGR"] = return_stack_on;
+  CHECK(code.fast(code.from("a").atoms("EE").async().trace_info().atoms("E")) == "[on] a c b");
+}
+
+TEST_CASE("an address is as wide as the context after it says") {
+  ArmScenario code("a: B a");
+  EtmPackets packets = code.from("a").context({.aarch64 = false});
+  packets.address(0xffff800000000000 + code.address("a"), generator::AddressForm::full).context().atoms("E");
+  CHECK(code.fast(packets) == "[on] [missing-image]");
+}
+
+TEST_CASE("sync points without an address lose nothing") {
+  ArmScenario code("a: B a");
+  EtmPackets packets = code.from("a").atoms("E");
+  for (int i = 0; i < 15'000; ++i) packets.async().trace_info().timestamp(1).atoms("E");
+  code.fast(packets);
+  CHECK(code.ledger.instructions == 15'001);
+  CHECK(code.ledger.gaps.empty());
 }
 
 TEST_CASE("atoms between a sync point and its first address are not lost between windows") {

@@ -21,6 +21,7 @@ Config::Config(const TraceStream& stream)
       m_profile(field(stream, "profile") == 2),
       return_stack(flag(stream, "TRCCONFIGR", 12)),
 
+      q_elements(field(stream, "TRCCONFIGR", 13, 2) != 0),
       traces_waits(flag(stream, "TRCIDR2", 31)),
       cycle_counts_commit(!flag(stream, "TRCIDR0", 29)),
       transaction_start_is_p0(!flag(stream, "TRCIDR0", 30)),

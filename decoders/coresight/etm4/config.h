@@ -22,6 +22,7 @@ struct Config {
   bool m_profile;
   bool return_stack;
 
+  bool q_elements;
   bool traces_waits;
   bool cycle_counts_commit;
   bool transaction_start_is_p0;

@@ -49,8 +49,8 @@ class FastEngine {
     const std::uint64_t position = position_ + (start - bytes_.data());
     const bool speculates = config_.speculation_depth > 0;
     flow_.set_position(position);
-    if (!speculates && *start >= 0xc0) {
-      reader_.at = follower_.take_atoms(start);
+    if (!speculates && *start >= first_atom_header) {
+      follower_.take_atoms(reader_);
       if (reader_.at != start) return true;
     }
 
@@ -124,11 +124,15 @@ class Etm4Decoder final : public Decoder {
       return flow.lone_gap(0, GapCause::unsupported,
                            fmt::format("the trace unit was set up for {}", config.unsupported));
     }
-    auto start = find_handover(run, window.begin, window.begin == 0 ? run.size() : end, config, bytes_);
+    std::optional<Handover> start;
     if (window.begin == 0) {
-      flow.pass_over_unsynced(bytes_.load(run, 0, start ? start->sync : run.size()), "A-Sync");
-      // Nobody was running before, so the first window has this handover's start too, wherever it lies.
-      if (start) start->flow = start->sync;
+      // No decoder ran before this one, so it has all from the first sync point on, wherever that lies.
+      const auto sync = next_sync(run, 0, run.size(), bytes_);
+      const Bytes unsynced = bytes_.load(run, 0, sync.value_or(run.size()));
+      flow.pass_over_unsynced(unsynced, "A-Sync", config.is_ete ? ignore_header : 0);
+      if (sync) start = {*sync, *sync};
+    } else {
+      start = find_handover(run, window.begin, end, config, bytes_);
     }
     if (!start) return;
     const auto next = find_handover(run, end, run.size(), config, bytes_);

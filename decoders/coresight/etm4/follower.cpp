@@ -1,5 +1,7 @@
 #include "decoders/coresight/etm4/follower.h"
 
+#include <bit>
+
 #include <fmt/core.h>
 
 namespace tracedec::etm4 {
@@ -17,15 +19,13 @@ void Follower::apply(const Packet& element) {
     case Kind::q: return apply_q(element);
     case Kind::source_address: return apply_source_address(element.address);
     case Kind::trace_on: return apply_trace_on();
-    case Kind::trace_info:
-      synced_ = true;
-      returns_.clear();
-      returns_wait_for_address_ = true;
-      awaits_target_ = false;
-      return;
+    case Kind::trace_info: return apply_trace_info();
     case Kind::overflow: return lose_sync(GapCause::overflow, "the trace unit dropped packets");
     case Kind::discard: return forget_address();
-    case Kind::timestamp: return flow_.stamp(element.value);
+    case Kind::timestamp:
+      flow_.stamp(element.value);
+      if (flow_.space_has_expired()) refresh_context(std::nullopt);
+      return;
     case Kind::instrumentation: return flow_.event(EventKind::instrumentation, element.count, element.value);
     case Kind::transaction_start: return event(EventKind::transaction_begin);
     case Kind::transaction_commit: return event(EventKind::transaction_commit);
@@ -44,7 +44,7 @@ void Follower::overhear(const Packet& element) {
 // Where execution is
 
 void Follower::go_to(Address address) {
-  awaits_target_ = false;
+  awaits_target_ = walked_here_ = false;
   const Isa isa = address.thumb ? Isa::t32 : (*is_64_bit_ ? Isa::a64 : Isa::a32);
   if (graph_space_ != &flow_.space() || isa != isa_) {
     graph_space_ = &flow_.space();
@@ -57,15 +57,19 @@ void Follower::go_to(Address address) {
 void Follower::forget_address() {
   node_ = no_node;
   awaits_target_ = false;
-  address_before_context_ = {};
+  last_given_ = {};
 }
 
 void Follower::apply_address(Address address) {
   returns_wait_for_address_ = false;
-  if (!is_64_bit_) {
-    address_before_context_ = address;
-    return;
+  // On the M profile, a return from an exception is no branch.
+  const std::uint64_t compared = isa_ == Isa::a64 ? no_address : 0xffffffff;
+  if (node_ != no_node && walked_here_ && !config_.m_profile && ((ip() ^ address.value) & compared) != 0) {
+    lose(GapCause::code_mismatch,
+         fmt::format("the code leads to {:x}, and the trace to {:x}", ip(), address.value));
   }
+  last_given_ = address;
+  if (!is_64_bit_) return;
   go_to(address);
   if (!lost_) return;
   flow_.event(EventKind::unwalked, no_address, ip());
@@ -73,14 +77,37 @@ void Follower::apply_address(Address address) {
 }
 
 void Follower::apply_context(const PeContext& context) {
-  const Address here =
-      node_ != no_node ? Address{ip(), isa_ == Isa::t32} : std::exchange(address_before_context_, {});
   is_64_bit_ = context.is_64_bit;
-  if (config_.thread_id != Config::ThreadId::none) {
-    const auto tid = config_.thread_id == Config::ThreadId::vmid ? context.vmid : context.context_id;
-    if (tid && *tid <= INT32_MAX) flow_.set_thread(static_cast<std::int32_t>(*tid), here.value);
+  std::optional<std::uint32_t> tid;
+  if (config_.thread_id == Config::ThreadId::vmid) tid = context.vmid;
+  if (config_.thread_id == Config::ThreadId::context_id) tid = context.context_id;
+  refresh_context(tid && *tid <= INT32_MAX ? std::optional(static_cast<std::int32_t>(*tid)) : std::nullopt);
+}
+
+/// The thread, its memory or the instruction set may have changed, and with them the code at this address.
+void Follower::refresh_context(std::optional<std::int32_t> tid) {
+  const Address here = last_given_.value != no_address ? last_given_ : Address{ip(), isa_ == Isa::t32};
+  if (tid) {
+    flow_.set_thread(*tid, here.value);
+  } else {
+    flow_.check_context(here.value);
   }
-  if (here.value != no_address) go_to(here);
+  if (here.value != no_address && is_64_bit_) go_to(here);
+}
+
+void Follower::apply_trace_info() {
+  // The stack is about to be emptied, and may hold the last branch's target. If not, an address will follow.
+  if (!returns_.empty()) take_return_stack();
+  synced_ = returns_wait_for_address_ = true;
+  returns_.clear();
+}
+
+/// For an element that stands for instructions. Only right after the first sync point may they be nowhere.
+void Follower::expect_address() {
+  take_return_stack();
+  last_given_ = {};
+  if (node_ != no_node || lost_ || (returns_wait_for_address_ && !has_flow_)) return;
+  lose(GapCause::bad_packet, "branches are traced with no address or context before them");
 }
 
 void Follower::apply_trace_on() {
@@ -94,15 +121,16 @@ void Follower::apply_trace_on() {
 /// An indirect branch that no address follows went to the top of the return stack.
 void Follower::take_return_stack() {
   if (!awaits_target_) return;
-  if (returns_.empty()) {
-    const bool knows_why = config_.return_stack && calls_lost_to_;
-    lose(knows_why ? *calls_lost_to_ : GapCause::code_mismatch,
-         knows_why ? "a return goes to a call from before the last gap"
-                   : "the trace has no target for an indirect branch");
-    return;
+  if (!returns_.empty()) {
+    go_to(returns_.back());
+    returns_.pop_back();
+  } else if (config_.q_elements) {
+    lose(GapCause::unsupported, "with Q elements on, the trace left out the target of an indirect branch");
+  } else if (config_.return_stack && calls_lost_to_) {
+    lose(*calls_lost_to_, "a return goes to a call from before the last gap");
+  } else {
+    lose(GapCause::code_mismatch, "the trace has no target for an indirect branch");
   }
-  go_to(returns_.back());
-  returns_.pop_back();
 }
 
 // Gaps
@@ -134,38 +162,63 @@ std::optional<BlockId> Follower::code_at(std::uint64_t address) {
 
 // Atoms
 
-const std::uint8_t* Follower::take_atoms(const std::uint8_t* at) {
+void Follower::take_atoms(PacketReader& reader) {
   constexpr std::size_t most_atoms = 24;
-  if (node_ == no_node) return at;
+  if (node_ == no_node) return;
   const std::span<BlockId> room = flow_.blocks().room(16 * most_atoms);
   const BlockId* last_start = room.data() + room.size() - most_atoms;
   const Node* nodes = graph_->nodes();
+  const bool keeps_returns = config_.return_stack;
+  const bool takes_addresses = isa_ == Isa::a64 && !returns_wait_for_address_;
+  const std::uint8_t* at = reader.at;
   BlockId* out = room.data();
   NodeId node = node_;
   Tally tally;
-  Atoms atoms;
-  while (atoms.count == 0 && out <= last_start && *at >= 0xc0) {
-    for (atoms = atoms_in(*at++); atoms.count > 0; --atoms.count, atoms.bits >>= 1) {
+  std::uint32_t atoms = 1;  // With a stop bit above the newest.
+  bool ended_on_address = false;
+
+  while (atoms == 1 && out <= last_start && *at >= first_atom_header) {
+    const Atoms packet = atom_table[*at++];
+    ended_on_address = false;
+    for (atoms = packet.bits | 1U << packet.count; atoms != 1; atoms >>= 1) {
       const Node& here = nodes[node];
-      const NodeId next = here.next[atoms.bits & 1];
-      if (next == no_node || (config_.return_stack && here.return_to != no_node)) break;
-      *out++ = here.blocks[0];
-      tally.add(Tally{here.instructions, here.return_to != no_node ? 1U : 0U});
+      if (keeps_returns && here.return_to != no_node) break;
+      NodeId next = here.next[atoms & 1];
+      if (next == no_node) {
+        // An indirect branch is taken as the packet's last atom, and its target comes next.
+        const bool is_indirect = here.kind == Node::Kind::indirect || here.kind == Node::Kind::ret;
+        if (atoms != 0b11 || !is_indirect || !takes_addresses || !reader.is_plain_address(at)) break;
+        reader.at = at;
+        const std::uint64_t target = reader.next_plain_address();
+        at = reader.at;
+        next = graph_->find(target);
+        ended_on_address = true;
+        if (next == no_node) {
+          next = graph_->node_at(target);
+          nodes = graph_->nodes();
+        }
+      }
+      *out++ = nodes[node].blocks[0];
+      tally.add(Tally{nodes[node].instructions, nodes[node].return_to != no_node ? 1U : 0U});
       node = next;
     }
   }
+
+  reader.at = at;
   flow_.blocks().written_up_to(out);
   flow_.count(tally);
-  has_flow_ = has_flow_ || tally.instructions > 0;
   node_ = node;
-  apply_atoms(atoms);
-  return at;
+  if (tally.instructions > 0) {
+    has_flow_ = true;
+    walked_here_ = !ended_on_address;
+    last_given_ = {};
+  }
+  apply_atoms({atoms, static_cast<std::uint8_t>(std::bit_width(atoms) - 1)});
 }
 
 void Follower::apply_atoms(Atoms atoms) {
-  address_before_context_ = {};
   for (; atoms.count > 0; --atoms.count, atoms.bits >>= 1) {
-    take_return_stack();
+    expect_address();
     if (node_ != no_node) apply_atom((atoms.bits & 1) != 0);
   }
 }
@@ -204,14 +257,20 @@ void Follower::apply_atom(bool taken) {
 
 void Follower::pass_branch(const Block& block, std::uint64_t address, bool taken) {
   const bool thumb = block.isa == Isa::t32;
-  if (!taken || block.branch == Branch::none) return go_to({address + block.size, thumb});
-  if (block.branch == Branch::call && config_.return_stack && !returns_wait_for_address_) {
+  const bool falls_through = !taken || block.branch == Branch::none;
+  if (!falls_through && block.branch == Branch::call && config_.return_stack && !returns_wait_for_address_) {
     if (returns_.size() == return_stack_size) returns_.erase(returns_.begin());
     returns_.push_back({address + block.size, thumb});
   }
-  if (block.direct) return go_to({taken_target(block, address), thumb != block.changes_isa});
-  node_ = no_node;
-  awaits_target_ = true;
+  if (!falls_through && !block.direct) {
+    forget_address();
+    awaits_target_ = true;
+    return;
+  }
+  go_to(falls_through ? Address{address + block.size, thumb}
+                      : Address{taken_target(block, address), thumb != block.changes_isa});
+  last_given_ = {};
+  walked_here_ = true;
 }
 
 // Elements that say how far execution got
@@ -227,7 +286,10 @@ bool Follower::run_up_to(std::uint64_t end, bool over_branches) {
     std::size_t count = 0;
     while (count < block.lengths.size() && address < end) address += block.lengths[count++];
     path_.push_back(table_.prefix(*id, count));
-    if (!over_branches && table_[path_.back()].branch != Branch::none) address = no_address;
+    const Branch branch = table_[path_.back()].branch;
+    const bool may_pass =
+        over_branches && (address == end || branch == Branch::conditional || isa_ != Isa::a64);
+    if (branch != Branch::none && !may_pass) address = no_address;
   }
   if (address > end) {
     lose(GapCause::code_mismatch,
@@ -258,7 +320,10 @@ void Follower::apply_exception(const Packet& element) {
 void Follower::apply_source_address(Address source) {
   take_return_stack();
   if (!is_64_bit_) return;
-  if (node_ == no_node || ip() > source.value) apply_address(source);
+  if (node_ != no_node && ip() > source.value) {
+    lose(GapCause::code_mismatch, fmt::format("the code is past the trace's branch at {:x}", source.value));
+  }
+  if (node_ == no_node) apply_address(source);
   if (node_ == no_node) return;
   const auto id = graph_->block_at(source.value);
   if (!id) {
@@ -274,9 +339,6 @@ void Follower::apply_source_address(Address source) {
 /// A Q gives only a count of instructions and where they ended, so the path is known only without a choice on
 /// it.
 void Follower::apply_q(const Packet& element) {
-  if (awaits_target_ && returns_.empty()) {
-    lose(GapCause::unsupported, "a Q element does not say where its instructions began");
-  }
   take_return_stack();
   if (node_ != no_node) {
     path_.clear();
@@ -298,6 +360,7 @@ void Follower::apply_q(const Packet& element) {
            fmt::format("a Q element counts {} instructions and does not give their path", element.count));
     }
   }
+  forget_address();
   if (element.has_context) apply_context(element.context);
   apply_address(element.address);
 }

@@ -23,9 +23,9 @@ class Follower {
   /// Learns the state from an element that belongs to the window before, and writes nothing.
   void overhear(const Packet& element);
 
-  /// The inner loop. Takes atom packets from `at` for as long as they are plain direct branches, and returns
-  /// where it stopped. What is left of the last packet is applied the slow way.
-  const std::uint8_t* take_atoms(const std::uint8_t* at);
+  /// The inner loop. Takes atom packets, and the addresses of their indirect branches, for as long as all is
+  /// ordinary. What is left of the last packet is applied the slow way.
+  void take_atoms(PacketReader& reader);
 
   /// Reports a gap, and forgets all until the next Trace Info.
   void lose_sync(GapCause cause, std::string detail);
@@ -47,7 +47,11 @@ class Follower {
   void apply_source_address(Address source);
   void apply_trace_on();
 
+  void apply_trace_info();
+  void refresh_context(std::optional<std::int32_t> tid);
+
   void go_to(Address address);
+  void expect_address();
   void forget_address();
   void take_return_stack();
   void pass_branch(const Block& block, std::uint64_t address, bool taken);
@@ -69,8 +73,9 @@ class Follower {
   BlockGraph* graph_ = nullptr;
   const AddressSpace* graph_space_ = nullptr;
   Isa isa_{};
-  NodeId node_ = no_node;  // Where execution is, if that is known.
-  Address address_before_context_;
+  NodeId node_ = no_node;       // Where execution is, if that is known.
+  Address last_given_;          // By an address packet, with no flow since.
+  bool walked_here_ = false;    // The code alone led to `node_`.
   bool awaits_target_ = false;  // Of an indirect branch.
   bool has_flow_ = false;       // Since tracing last started.
 

@@ -7,8 +7,6 @@
 namespace tracedec::etm4 {
 namespace {
 
-constexpr std::uint8_t ignore_header = 0x70;
-
 /// The low four bits of an address packet's header. Q packets use the same.
 enum AddressForm : std::uint8_t {
   short_arm = 5,
@@ -34,21 +32,19 @@ constexpr Atoms decode_atoms(unsigned header) {
   if (header >= 0xd8 && header <= 0xdb) return {header & 3, 2};
   if (header >= 0xdc && header <= 0xdf)
     return atoms_of(std::array{"NEEE", "NNNN", "NENE", "ENEN"}[header & 3]);
-  if (header < 0xc0) return {};
+  if (header < first_atom_header) return {};
   // A row of E, and then one of either kind.
   const unsigned row = (header & 0x1f) + 3;
   return {((header & 0x20) == 0 ? 2U << row : 1U << row) - 1, static_cast<std::uint8_t>(row + 1)};
 }
 
-constexpr auto atom_table = [] {
+}  // namespace
+
+constexpr std::array<Atoms, 256> atom_table = [] {
   std::array<Atoms, 256> table{};
   for (unsigned header = 0; header < table.size(); ++header) table[header] = decode_atoms(header);
   return table;
 }();
-
-}  // namespace
-
-Atoms atoms_in(std::uint8_t header) { return atom_table[header]; }
 
 std::size_t find_sync(Bytes bytes) {
   constexpr std::array<std::uint8_t, sync_size> sync{0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0x80};
@@ -58,8 +54,9 @@ std::size_t find_sync(Bytes bytes) {
 
 std::uint64_t PacketReader::little_endian(unsigned size) {
   std::uint64_t value = 0;
-  for (unsigned i = 0; i < size; ++i) value |= std::uint64_t{byte()} << 8 * i;
-  return value;
+  std::memcpy(&value, at, sizeof value);
+  at += size;
+  return size < sizeof value ? value & ((std::uint64_t{1} << 8 * size) - 1) : value;
 }
 
 /// Seven bits a byte, for as long as the top bit is set.
@@ -73,7 +70,7 @@ std::uint32_t PacketReader::continued() {
   return value;
 }
 
-bool PacketReader::parse_address(unsigned form, Packet& packet) {
+bool PacketReader::parse_address(unsigned form, Address& parsed) {
   Address address{history_[0].value, form == short_thumb || form == long_thumb || form == full_thumb};
   const unsigned low = address.thumb ? 1 : 2;
   const auto replace = [&](std::uint64_t bits, unsigned width) {
@@ -94,8 +91,14 @@ bool PacketReader::parse_address(unsigned form, Packet& packet) {
     return false;
   }
   history_ = {address, history_[0], history_[1]};
-  packet.address = address;
+  parsed = address;
   return true;
+}
+
+[[gnu::flatten]] std::uint64_t PacketReader::next_plain_address() {
+  Address address;
+  parse_address(byte() & 0xfU, address);
+  return address.value;
 }
 
 void PacketReader::parse_context(Packet& packet) {
@@ -117,7 +120,7 @@ void PacketReader::parse_context_and_address(std::uint8_t header, Packet& packet
     case 0x85:
     case 0x86:
       packet.kind = Kind::address;
-      parse_address((header & 7) + 8, packet);
+      parse_address((header & 7) + 8, packet.address);
       break;
     case 0x88: packet.kind = Kind::timestamp_marker; return;
     default: return;
@@ -130,7 +133,8 @@ void PacketReader::parse_q(std::uint8_t header, Packet& packet) {
   constexpr unsigned count_only = 0xc;
   constexpr unsigned nothing = 0xf;
   const unsigned form = header & 0xf;
-  if (form != count_only && form != nothing && (form >= full_arm || !parse_address(form, packet))) return;
+  if (form != count_only && form != nothing && (form >= full_arm || !parse_address(form, packet.address)))
+    return;
   packet.kind = Kind::q;
   if (form != nothing) packet.count = continued();
 }
@@ -247,13 +251,13 @@ void PacketReader::parse(Packet& packet) {
       return;
     case 0x8: return parse_context_and_address(header, packet);
     case 0x9:
-      if (parse_address(header & 0xf, packet)) packet.kind = Kind::address;
+      if (parse_address(header & 0xf, packet.address)) packet.kind = Kind::address;
       return;
     case 0xa: return parse_q(header, packet);
     case 0xb: {
       constexpr std::array<std::uint8_t, 16> forms{
           0, 1, 2, 3, short_arm, short_thumb, long_arm, long_thumb, full_arm, full_thumb, 3, 3, 3, 3, 3, 3};
-      if (parse_address(forms[header & 0xf], packet)) only_in_ete(Kind::source_address);
+      if (parse_address(forms[header & 0xf], packet.address)) only_in_ete(Kind::source_address);
       return;
     }
     default:

@@ -73,6 +73,7 @@ struct Packet {
 };
 
 inline constexpr std::size_t sync_size = 12;
+inline constexpr std::uint8_t ignore_header = 0x70;
 
 /// How many readable bytes must follow those given to a `PacketReader`: it checks a packet's end afterwards.
 inline constexpr std::size_t read_slack = 64;
@@ -80,8 +81,10 @@ inline constexpr std::size_t read_slack = 64;
 /// Where the first A-Sync starts, or `bytes.size()`.
 std::size_t find_sync(Bytes bytes);
 
-/// Empty unless the byte is an atom packet.
-Atoms atoms_in(std::uint8_t header);
+inline constexpr std::uint8_t first_atom_header = 0xc0;
+
+/// By the packet's one byte.
+extern const std::array<Atoms, 256> atom_table;
 
 /// Parses packets one after the other.
 class PacketReader {
@@ -94,6 +97,16 @@ class PacketReader {
 
   /// As `next`, but an exception or Q comes together with the address packet that belongs to it.
   Packet next_element();
+
+  /// Whether a whole address packet for A64 code, with no context, is at `packet`.
+  bool is_plain_address(const std::uint8_t* packet) const {
+    constexpr unsigned a64_forms = 0b10'0100'0010'0111;
+    const unsigned form = *packet - 0x90U;
+    return form < 16 && (a64_forms >> form & 1) != 0 && end - packet > 8 &&
+           (form > 2 || !history_[form].thumb);
+  }
+  /// Moves past such a packet.
+  std::uint64_t next_plain_address();
 
   const std::uint8_t* at;
   const std::uint8_t* end;
@@ -113,7 +126,7 @@ class PacketReader {
   void parse_context(Packet& packet);
   void parse_context_and_address(std::uint8_t header, Packet& packet);
   void parse_q(std::uint8_t header, Packet& packet);
-  bool parse_address(unsigned form, Packet& packet);
+  bool parse_address(unsigned form, Address& parsed);
 
   const Config* config_;
   std::array<Address, 3> history_{Address{0}, Address{0}, Address{0}};

@@ -81,8 +81,8 @@ bool list_packets(const Recording& /*recording*/, const TraceStream& stream, con
   PacketReader reader({}, config);
   std::uint64_t position = 0;
   const auto skip_to_sync = [&](std::string_view kind, std::uint64_t from) {
-    const auto handover = find_handover(run, from, run.size(), config, loaded);
-    const std::uint64_t start = std::exchange(position, handover ? handover->sync : run.size());
+    const std::uint64_t start =
+        std::exchange(position, next_sync(run, from, run.size(), loaded).value_or(run.size()));
     const Bytes first = loaded.load(run, start, std::min<std::uint64_t>(position - start, sync_size));
     return first.empty() || visit({run.input_offset(start), position - start, first, kind, {}, from != 0});
   };

@@ -25,10 +25,14 @@ class LoadedBytes {
 /// can follow them. So it goes on to that address, while the next one only listens.
 struct Handover {
   std::uint64_t sync;  ///< The A-Sync.
-  std::uint64_t flow;  ///< Just after the first address that has a Trace Info and a context before it.
+  std::uint64_t flow;  ///< Where a Trace Info, a context and an address have all come.
 };
 
-/// The first whose A-Sync starts in `[from, limit)`.
+/// The first A-Sync that starts in `[from, limit)`.
+std::optional<std::uint64_t> next_sync(const TraceRun& run, std::uint64_t from, std::uint64_t limit,
+                                       LoadedBytes& scratch);
+
+/// The first whose A-Sync starts in `[from, limit)`. A sync point with no address before the next is none.
 std::optional<Handover> find_handover(const TraceRun& run, std::uint64_t from, std::uint64_t limit,
                                       const Config& config, LoadedBytes& scratch);
 

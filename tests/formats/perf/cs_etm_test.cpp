@@ -58,7 +58,7 @@ TEST_CASE("cs_etm: a thread's buffer has a stream for each CPU and a run for eac
   REQUIRE(recording.streams.size() == 3);
   CHECK(recording.streams[0].protocol == "unknown");
   const TraceStream& first = recording.streams[1];
-  CHECK(sketch(first) == "~one|~spans the copies");
+  CHECK(sketch(first) == "~one|spans the copies");
   CHECK(sketch(recording.streams[2]) == "~two");
   CHECK(recording.streams[2].cpu == 1);
   CHECK(recording.streams[0].padding == 64 - 23);
@@ -86,7 +86,7 @@ TEST_CASE("cs_etm: a sink with frames loses the start of a record, once") {
   CHECK(recording.aux_lost == 2);
 }
 
-TEST_CASE("cs_etm: a TRBE loses what follows a record, beside a sink with frames") {
+TEST_CASE("cs_etm: without a barrier, what is lost follows the record") {
   PerfFile file = etm_file();
   file.aux(0, 16, truncated);
   file.aux(0, 3, unframed | truncated, {.cpu = 1});
@@ -96,7 +96,7 @@ TEST_CASE("cs_etm: a TRBE loses what follows a record, beside a sink with frames
   file.trace(0, "onetwo", cpu1);
   file.trace(6, "three", cpu1);
   const Recording recording = read(file);
-  CHECK(sketch(recording.streams.at(0)) == "~!|~framed");
+  CHECK(sketch(recording.streams.at(0)) == "~framed!");
   CHECK(sketch(recording.streams.at(1)) == "~one!|~two!|~three");
   CHECK(recording.streams[1].padding == 5);
 }
@@ -109,7 +109,7 @@ TEST_CASE("cs_etm: records without bytes are losses, and bytes without records a
   file.aux(48, 16);
   file.trace(0, frames({{0x10, "a"}}), cpu0);
   file.trace(48, frames({{0x10, "b"}}) + frames({{0x10, "c"}}), cpu0);
-  CHECK(sketch(read(file).streams.at(0)) == "~a!!|~b|~c");
+  CHECK(sketch(read(file).streams.at(0)) == "~a!!|~b|c");
 }
 
 TEST_CASE("cs_etm: in a snapshot, a record gives its end and wrapping is no loss") {
