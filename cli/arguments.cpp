@@ -154,7 +154,7 @@ void add_decode(CLI::App& app, Request& request, std::string& engine) {
 
   const std::string group = "Decoding";
   add_choice(command, "--engine", engine, {"auto", "reference", "verify"},
-             "reference is libipt alone; verify runs both and compares")
+             "reference is libipt or OpenCSD; verify runs both and compares")
       ->group(group);
   command.add_option("-j,--jobs", request.options.threads, "Threads (default: all)")
       ->check(CLI::Range(1, 4096).description(""))

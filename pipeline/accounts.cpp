@@ -40,7 +40,9 @@ Accounts::Accounts(const Session::State& session) : session_(session) {
     ledger_.bytes.skipped += stream.size();
     if (unknown_protocols.insert(stream.protocol).second) {
       ledger_.warnings.push_back(
-          fmt::format("there is no decoder for {} trace, so it is skipped", stream.protocol));
+          stream.protocol == "unknown"
+              ? "trace from sources that the recording does not describe is skipped"
+              : fmt::format("there is no decoder for {} trace, so it is skipped", stream.protocol));
     }
   }
   const auto has_cpu = [](const TraceStream& stream) { return stream.cpu != unknown_id; };

@@ -34,6 +34,11 @@ std::unique_ptr<listing::Form> form_for(const Style& style) {
   return fields.empty() ? listing::make_readable_form(style.color) : listing::make_column_form(fields);
 }
 
+bool has_lost_trace(const Recording& recording) {
+  const auto is_lost_trace = [](const TraceLoss& loss) { return loss.cause == GapCause::aux_lost; };
+  return recording.aux_lost > 0 || std::ranges::any_of(recording.losses, is_lost_trace);
+}
+
 std::string loss_line(const TraceLoss& loss, std::int32_t cpu, const Style& style) {
   Gap gap{.cause = loss.cause, .offset = loss.input_offset, .time_ns = loss.time_ns, .detail = loss.detail};
   if (cpu != unknown_id) gap.cpu = cpu;
@@ -119,7 +124,7 @@ bool has_events(Session& session) {
                                             [](const PacketView& packet) { return !packet.synced; });
            });
   };
-  return state.recording.samples > 0 || state.recording.aux_lost > 0 ||
+  return state.recording.samples > 0 || has_lost_trace(state.recording) ||
          std::ranges::any_of(state.recording.streams, has_sync_point);
 }
 

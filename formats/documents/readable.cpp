@@ -58,11 +58,12 @@ void add_gaps(const Ledger& ledger, std::vector<std::string>& lines) {
 
 /// Where sources have trace IDs, and more than one has trace.
 void add_streams(const Ledger& ledger, std::vector<std::string>& lines) {
-  const auto is_shown = [](const StreamCounts& stream) { return stream.trace_id && stream.bytes > 0; };
-  const auto count = static_cast<std::size_t>(std::ranges::count_if(ledger.streams, is_shown));
-  if (count < 2 || count > list_limit) return;
-  for (const StreamCounts& stream : ledger.streams) {
-    if (!is_shown(stream)) continue;
+  std::vector<StreamCounts> shown;
+  std::ranges::copy_if(ledger.streams, std::back_inserter(shown), [](const StreamCounts& stream) {
+    return stream.trace_id && stream.bytes > 0 && stream.protocol != "unknown";
+  });
+  if (shown.size() < 2) return;
+  for (const StreamCounts& stream : std::span(shown).first(std::min(shown.size(), list_limit))) {
     lines.push_back(fmt::format("  ID {:#04x} {}: {} from {}, {}", *stream.trace_id,
                                 stream.name.empty() ? stream.protocol : stream.name,
                                 counted(stream.instructions, "instruction"), text::byte_size(stream.bytes),

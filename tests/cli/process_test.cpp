@@ -66,6 +66,14 @@ TEST_CASE("status 0: done, even with gaps") {
   CHECK(contains(finished.err, "2 of 3 AUX chunks"));
 }
 
+TEST_CASE("status 0: trace that is announced and absent is a loss, not an empty file") {
+  const ScratchFolder folder;
+  write(folder, "absent", generator::pt_perf_file().aux({}, 4096).bytes());
+  const Finished finished = run("decode " + word(folder / "absent"));
+  CHECK(finished.status == 0);
+  CHECK(finished.out.starts_with("# gap aux-lost"));
+}
+
 TEST_CASE("status 1: the input is unreadable or holds no event") {
   const ScratchFolder folder;
   folder.write("empty", "");
