@@ -1,6 +1,7 @@
 #include "decoders/verify.h"
 
 #include <algorithm>
+#include <ranges>
 
 #include <fmt/core.h>
 
@@ -80,11 +81,11 @@ class Comparison {
 
   /// Both last runs end where the segment does, though they may have resumed at different places.
   std::optional<std::string> compare_ends() {
-    const Addresses& ours = fast_.back();
-    const Addresses& theirs = reference_.back();
-    const auto [our, their] = std::mismatch(ours.rbegin(), ours.rend(), theirs.rbegin(), theirs.rend());
-    verified_ += our - ours.rbegin();
-    if (our == ours.rend() || their == theirs.rend()) return std::nullopt;
+    const auto ours = std::views::reverse(fast_.back());
+    const auto theirs = std::views::reverse(reference_.back());
+    const auto [our, their] = std::ranges::mismatch(ours, theirs);
+    verified_ += our - ours.begin();
+    if (our == ours.end() || their == theirs.end()) return std::nullopt;
     return fmt::format("after the last gap the fast engine has {:x} where the reference has {:x}", *our,
                        *their);
   }

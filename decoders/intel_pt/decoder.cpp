@@ -73,7 +73,7 @@ class PtDecoder final : public Decoder {
     Isa reference_isa = isa;
     decode_fast(segment, config, graphs_, setup_.blocks, fast_flow, fast_isa);
     decode_with_libipt(segment, config, images_, setup_.blocks, reference_flow, reference_isa);
-    const Verification outcome =
+    Verification outcome =
         compare_engines(setup_.blocks, fast_, reference_, window.run->input_offset(segment.position));
     if (outcome.difference_count == 0) return outcome;
     if (!misleads_reference(segment, config) && !has_recent_instructions(fast_, setup_.blocks))

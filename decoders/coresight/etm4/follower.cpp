@@ -304,8 +304,8 @@ bool Follower::run_up_to(std::uint64_t end, bool over_branches) {
 
 void Follower::apply_exception(const Packet& element) {
   constexpr std::uint64_t tail_chain = 0xfffffffe;
-  const bool has_address =
-      element.address.value != no_address && !(config_.m_profile && element.address.value == tail_chain);
+  const bool is_tail_chained = config_.m_profile && element.address.value == tail_chain;
+  const bool has_address = element.address.value != no_address && !is_tail_chained;
   if (element.has_context) apply_context(element.context);
   if (element.flag && has_address) apply_address(element.address);
   if (has_address) take_return_stack();
