@@ -165,6 +165,7 @@ void PacketReader::update_state(const Packet& packet) {
       if (packet.size > 1) last_ip = packet.payload;
       if (packet.kind != Kind::tip) after_full_tnt = false;
       break;
+    case Kind::ptw: after_full_tnt = false; break;  // Deferred TIPs are sent before it.
     case Kind::psb:
     case Kind::ovf:
       last_ip = 0;

@@ -99,6 +99,7 @@ TEST_CASE("a TIP that may have been deferred does not end a gap") {
     code.registers["model"] = 0x97;
     CHECK(code.flow(after_full_tnt, engine).ends_with("?a"));
     CHECK(code.flow("psb(0x9000) tnt(ttttt) tip(a) tnt(t) pgd", engine).ends_with("?a a c [off]"));
+    CHECK(code.flow("psb(0x9000) tnt(tttttn) ptw(1) tip(a) tnt(t) pgd", engine).ends_with("?a a c [off]"));
     code.registers["model"] = 0x55;
     CHECK(code.flow(after_full_tnt, engine).ends_with("?a a c [off]"));
   }
