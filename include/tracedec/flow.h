@@ -79,6 +79,10 @@ struct Batch {
   std::span<const BlockId> blocks{};  ///< In the order in which they ran.
   std::span<const Event> events{};    ///< In order.
   std::span<const Gap> gaps{};
+  /// For each of `blocks`, its share of the cycles, and of the nanoseconds. Each is empty unless a stage needs
+  /// it and the trace has it.
+  std::span<const std::uint64_t> cycles{};
+  std::span<const std::uint64_t> durations{};
   std::uint64_t next_ip = no_address;  ///< Where the last block led, unless an event follows it.
 
   std::optional<std::uint64_t> time_ns{};  ///< At the start.

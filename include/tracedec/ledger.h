@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -39,6 +40,32 @@ struct StreamCounts {
   std::uint64_t gaps = 0;
 };
 
+/// The core's cycles: attributed + unattributed = total.
+struct CycleCounts {
+  std::uint64_t total = 0;
+  std::uint64_t attributed = 0;    ///< Shared among instructions.
+  std::uint64_t unattributed = 0;  ///< Passed while tracing was off, or in a gap.
+  bool estimated = false;          ///< Not counted by the trace unit, but worked out from time and frequency.
+};
+
+/// A stretch of an image that ran and that no symbol or unwind entry covers. Addresses are as linked.
+struct OutOfRange {
+  std::string image{};
+  std::uint64_t address = 0;  ///< The lowest that ran.
+  std::uint64_t instructions = 0;
+  std::string nearest{};  ///< The symbol before it, if any, which covers `[start, end)`.
+  std::uint64_t start = 0;
+  std::uint64_t end = 0;
+};
+
+/// What covers the instructions that ran: named + unnamed + out of range = instructions.
+struct SymbolCounts {
+  std::uint64_t named = 0;
+  std::uint64_t unnamed = 0;  ///< Only an unwind entry.
+  std::uint64_t out_of_range = 0;
+  std::vector<OutOfRange> cases{};  ///< Those with the most instructions first.
+};
+
 /// The outcome of `Engine::verify`, in instructions of the fast engine.
 struct Verification {
   std::uint64_t verified = 0;
@@ -60,6 +87,8 @@ struct Ledger {
   std::uint64_t reference_bytes = 0;
   std::uint64_t aux_records = 0;
   std::uint64_t aux_lost = 0;
+  std::optional<CycleCounts> cycles{};    ///< If a stage needed them and the trace has them.
+  std::optional<SymbolCounts> symbols{};  ///< If the run named code.
   std::map<GapCause, std::uint64_t> gap_counts{};
   std::vector<Gap> gaps{};
   std::vector<MissingImage> missing_images{};

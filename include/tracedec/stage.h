@@ -12,6 +12,10 @@ class Stage {
   /// Whether the stage uses `EventKind::time`. Without it, only the start of each batch is sure to be timed.
   virtual bool needs_time() const { return false; }
 
+  /// Whether it uses `Batch::cycles`, and `Batch::durations`.
+  virtual bool needs_cycles() const { return false; }
+  virtual bool needs_durations() const { return false; }
+
   /// Returns false to end the run.
   virtual bool consume(const Batch& batch) = 0;
 
