@@ -23,6 +23,7 @@ tracedec_test(formats tracedec_formats PkgConfig::libzstd nlohmann_json::nlohman
 tracedec_test(testdata tracedec_generator nlohmann_json::nlohmann_json reference_decoder_paths ${LIBIPT})
 tracedec_test(decoders tracedec_pipeline tracedec_decoders tracedec_generator)
 tracedec_test(pipeline tracedec_pipeline tracedec_generator nlohmann_json::nlohmann_json)
+tracedec_test(stages tracedec_pipeline tracedec_stages tracedec_generator nlohmann_json::nlohmann_json)
 tracedec_test(api tracedec_pipeline)
 tracedec_test(core tracedec_core)
 tracedec_test(symbolize tracedec_symbolize tracedec_generator)

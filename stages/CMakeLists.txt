@@ -1,0 +1,2 @@
+tracedec_room(stages)
+target_link_libraries(tracedec_stages PUBLIC tracedec_core)
