@@ -142,6 +142,36 @@ void ImageStore::read_symbols(ImageFile& file) const {
   file.symbols.emplace(std::move(symbols));
 }
 
+const Location& ImageStore::locate(ImageId id, std::uint64_t file_offset) {
+  image(id);
+  ImageFile& file = *entries_[id].file;
+  if (!file.symbols) read_symbols(file);
+  const auto address = file.layout.address_of(file_offset);
+  const elf::Symbol* symbol = address ? file.symbols->covering(*address) : nullptr;
+  const auto [place, is_new] = file.bodies.try_emplace(symbol);
+  auto& [origin, function, scope, location] = place->second;
+  if (!is_new) return location;
+  origin.id = bodies_++;
+  function = {.id = origin.id,
+              .origin = &origin,
+              .name = "[unknown]",
+              .image = file.image.path,
+              .coverage = Coverage::out_of_range,
+              .link_bias = address.value_or(file_offset) - file_offset};
+  if (symbol != nullptr) {
+    function.name = elf::demangle(symbol->name);
+    function.coverage = Coverage::named;
+    function.entry = symbol->address - function.link_bias;
+  }
+  scope = {.id = origin.id,
+           .origin = &origin,
+           .function = &function,
+           .name = function.name,
+           .entry = function.entry};
+  location = {.id = origin.id, .scope = &scope};
+  return location;
+}
+
 std::optional<Symbol> ImageStore::symbol_at(ImageId id, std::uint64_t file_offset) {
   if (image(id).bytes.empty()) return std::nullopt;
   ImageFile& file = *entries_[id].file;

@@ -42,8 +42,15 @@ class ImageStore {
 
   const Image& image(ImageId id) const;
   std::optional<Symbol> symbol_at(ImageId id, std::uint64_t file_offset);
+  const Location& locate(ImageId id, std::uint64_t file_offset);
 
  private:
+  struct Body {
+    Origin origin;
+    Function function;
+    Scope scope;
+    Location location;
+  };
   struct ImageFile {
     Image image;
     ImageId first_id = 0;
@@ -55,6 +62,7 @@ class ImageStore {
     std::unique_ptr<MappedFile> debug_contents;
     elf::Layout layout;
     std::optional<SymbolTable> symbols;
+    std::map<const elf::Symbol*, Body> bodies;
   };
   struct Entry {
     ImageFile* file;
@@ -74,6 +82,7 @@ class ImageStore {
   std::vector<Entry> entries_;
   std::map<std::pair<std::string, std::string>, ImageId> by_path_and_build_id_;
   std::map<std::string, Archive> archives_;
+  std::uint32_t bodies_ = 0;
 };
 
 }  // namespace tracedec

@@ -36,6 +36,14 @@ class Program final : public Code, public Symbols {
   std::optional<Symbol> symbol_at(ImageId image, std::uint64_t file_offset) override {
     return images_.symbol_at(image, file_offset);
   }
+  const Function& function_at(ImageId image, std::uint64_t file_offset) override {
+    return *locate(image, file_offset).scope->function;
+  }
+  const Location& locate(ImageId image, std::uint64_t file_offset) override {
+    return images_.locate(image, file_offset);
+  }
+  std::optional<std::uint64_t> landing_pad(ImageId, std::uint64_t) override { return std::nullopt; }
+  std::vector<std::string> warnings() const override { return {}; }
   std::string disassemble(Isa isa, Bytes bytes, std::uint64_t address) override {
     return disassembler_.text(isa, bytes, address);
   }
