@@ -14,7 +14,12 @@ void BlockBuffer::grow(std::size_t count) {
 void Piece::clear() {
   blocks.clear();
   events.clear();
-  Piece emptied{.blocks = std::move(blocks), .events = std::move(events)};
+  cycles.clear();
+  durations.clear();
+  Piece emptied{.blocks = std::move(blocks),
+                .events = std::move(events),
+                .cycles = std::move(cycles),
+                .durations = std::move(durations)};
   *this = std::move(emptied);
 }
 

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "core/block_table.h"
+#include "core/meter.h"
 #include "core/threads.h"
 #include "tracedec/flow.h"
 #include "tracedec/ledger.h"
@@ -84,6 +85,10 @@ struct Piece {
   std::set<ImageId> missing_images;
   std::optional<std::uint64_t> end_time_ns;
 
+  Meter cycles;
+  Meter durations;
+  std::optional<TimeSpan> marked_time;
+
   std::uint64_t fast_bytes = 0;
   std::uint64_t reference_bytes = 0;
   std::uint64_t skipped_bytes = 0;
@@ -91,6 +96,11 @@ struct Piece {
 
   std::span<BlockId> blocks_of(const Stretch& stretch) const {
     return blocks.ids().subspan(stretch.first_block, stretch.end_block - stretch.first_block);
+  }
+  /// Empty if the meter is not in use.
+  static std::span<std::uint64_t> shares_of(Meter& meter, const Stretch& stretch) {
+    if (!meter.is_shared) return {};
+    return std::span(meter.shares).subspan(stretch.first_block, stretch.end_block - stretch.first_block);
   }
   std::span<const Event> events_of(const Stretch& stretch) const {
     return std::span(events).subspan(stretch.first_event, stretch.end_event - stretch.first_event);

@@ -33,6 +33,7 @@ struct Window {
   const TraceRun* run = nullptr;
   std::uint64_t begin = 0;
   std::uint64_t end = 0;
+  Metering metering{};
 };
 
 /// One for each worker. The result must not depend on which windows it decoded before.
@@ -74,6 +75,11 @@ struct Protocol {
                        const PacketVisitor& visit);
   /// The errata that decoding allows for.
   std::vector<std::string_view> (*workarounds)(const TraceStream& stream);
+
+  /// `estimated` if it gives a frequency in place of counts. Null for trace that is not of instructions.
+  CycleSource (*cycle_source)(const TraceStream& stream) = nullptr;
+  /// Whether a window in the middle of a run has flow of its own. If null, a run's first window has all.
+  bool (*splits_runs)(const TraceStream& stream, Engine engine) = nullptr;
 };
 
 }  // namespace tracedec

@@ -7,7 +7,7 @@
 namespace tracedec {
 
 FlowBuilder::FlowBuilder(const DecodeSetup& setup, const Window& window, Piece& piece)
-    : setup_(setup), window_(window), piece_(piece) {}
+    : setup_(setup), window_(window), piece_(piece), meters_(window.metering, piece) {}
 
 Context FlowBuilder::current_context() {
   const TraceRun& run = *window_.run;
@@ -71,6 +71,7 @@ void FlowBuilder::set_thread(std::int32_t tid, std::uint64_t next_ip) {
 }
 
 void FlowBuilder::restart() {
+  meters_.note_restart();
   end(no_address);
   open(current_context());
 }
@@ -83,6 +84,11 @@ void FlowBuilder::stamp(std::uint64_t ticks) {
   } else {
     stretch_.time_ns = time_ns_ = std::max(time_ns, time_ns_.value_or(0));
   }
+}
+
+void FlowBuilder::mark_time(std::uint64_t ticks, double cycles_per_ns) {
+  if (const auto& conversion = setup_.recording.time_conversion)
+    meters_.mark_time(conversion->to_ns(ticks), cycles_per_ns);
 }
 
 void FlowBuilder::set_time(std::uint64_t time_ns) {
@@ -104,6 +110,7 @@ void FlowBuilder::event(EventKind kind, std::uint64_t ip, std::uint64_t value) {
 }
 
 void FlowBuilder::gap(GapCause cause, std::uint64_t reached_ip, std::string detail) {
+  meters_.pause();
   event(EventKind::gap, reached_ip, piece_.gaps.size());
   piece_.gaps.push_back({.cause = cause,
                          .offset = window_.run->input_offset(position_),
@@ -139,6 +146,7 @@ GapCause FlowBuilder::code_gap(std::uint64_t address) {
     cause = GapCause::code_mismatch;
     problem = "no valid instruction at";
   }
+  meters_.pause();
   // A stay in missing code is one gap, however many of its addresses the trace shows.
   if (blocks_at_code_gap_ == piece_.blocks.size() && piece_.gaps.back().cause == cause) return cause;
   blocks_at_code_gap_ = piece_.blocks.size();

@@ -5,6 +5,7 @@
 #include <string>
 
 #include "core/protocol.h"
+#include "decoders/meter_writer.h"
 
 namespace tracedec {
 
@@ -31,6 +32,10 @@ class FlowBuilder {
   /// For a timestamp that follows the flow it times. The first in a stretch also times the stretch's start,
   /// since the one before it may be from before the thread last ran on another CPU.
   void stamp(std::uint64_t ticks);
+  /// Ends an interval of time at such a timestamp.
+  void mark_time(std::uint64_t ticks, double cycles_per_ns);
+
+  MeterWriter& meters() { return meters_; }
 
   /// Says where in the run the engine is, for gaps and for side-band that has no time.
   void set_position(std::uint64_t position) { position_ = position; }
@@ -72,6 +77,7 @@ class FlowBuilder {
   const DecodeSetup& setup_;
   const Window& window_;
   Piece& piece_;
+  MeterWriter meters_;
   Stretch stretch_;
   std::uint64_t position_ = 0;
   std::optional<std::uint64_t> time_ns_;

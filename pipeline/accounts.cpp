@@ -55,17 +55,32 @@ Accounts::Accounts(const Session::State& session) : session_(session) {
   }
 }
 
-void Accounts::add(const Piece& piece, std::uint64_t window_size) {
+void Accounts::add(const Piece& piece, const Window& window) {
   ledger_.fast_bytes += piece.fast_bytes;
   ledger_.reference_bytes += piece.reference_bytes;
   ledger_.bytes.skipped += piece.skipped_bytes;
   tracedec::add(ledger_.verification, piece.verification);
   missing_images_.insert(piece.missing_images.begin(), piece.missing_images.end());
-  bytes_done_ += window_size;
+  const Meter& cycles = piece.cycles;
+  if (!cycles.marks.empty() || cycles.rest.amount != 0 || cycles.unattributed != 0) {
+    if (!ledger_.cycles) ledger_.cycles = CycleCounts();
+    if (window.metering.cycles == CycleSource::estimated) ledger_.cycles->estimated = true;
+  }
+  bytes_done_ += window.end - window.begin;
   if (session_.options.on_progress) session_.options.on_progress(bytes_done_, bytes_to_do_);
 }
 
+void Accounts::add_unattributed(std::uint64_t cycles) {
+  if (ledger_.cycles) ledger_.cycles->unattributed += cycles;
+}
+
+void Accounts::pass_over(std::uint64_t bytes) {
+  bytes_to_do_ -= bytes;
+  passed_over_ = passed_over_ || bytes > 0;
+}
+
 Ledger Accounts::close() {
+  if (auto& cycles = ledger_.cycles) cycles->total = cycles->attributed + cycles->unattributed;
   ByteCounts& bytes = ledger_.bytes;
   bytes.decoded = ledger_.fast_bytes + ledger_.reference_bytes;
 
@@ -79,7 +94,8 @@ Ledger Accounts::close() {
     ledger_.missing_images.push_back({image->path, image->build_id, image->cause_if_absent, image->searched});
   }
   if (ledger_.streams.size() > Ledger::list_limit) ledger_.streams.resize(Ledger::list_limit);
-  if (!ledger_.complete) bytes.unselected = bytes.total - bytes.padding - bytes.decoded - bytes.skipped;
+  if (!ledger_.complete || passed_over_)
+    bytes.unselected = bytes.total - bytes.padding - bytes.decoded - bytes.skipped;
   return std::move(ledger_);
 }
 

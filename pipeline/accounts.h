@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <set>
 
-#include "core/piece.h"
+#include "core/protocol.h"
 #include "pipeline/session_state.h"
 
 namespace tracedec {
@@ -23,8 +23,11 @@ class Accounts {
 
   Ledger& ledger() { return ledger_; }
 
-  /// Books a piece that was made of `window_size` bytes, and reports progress.
-  void add(const Piece& piece, std::uint64_t window_size);
+  /// Books the piece that was made of a window, and reports progress.
+  void add(const Piece& piece, const Window& window);
+  void add_unattributed(std::uint64_t cycles);
+  /// For selected bytes before a stream's tail.
+  void pass_over(std::uint64_t bytes);
 
   /// Balances the books and gives them up.
   Ledger close();
@@ -35,6 +38,7 @@ class Accounts {
   std::set<ImageId> missing_images_;
   std::uint64_t bytes_to_do_ = 0;
   std::uint64_t bytes_done_ = 0;
+  bool passed_over_ = false;
 };
 
 }  // namespace tracedec

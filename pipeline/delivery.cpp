@@ -1,6 +1,7 @@
 #include "pipeline/delivery.h"
 
 #include <algorithm>
+#include <numeric>
 
 namespace tracedec {
 namespace {
@@ -90,6 +91,8 @@ void Delivery::send_front() {
   const Batch batch{.blocks = parcel.selected ? parcel.slice.blocks() : std::span<BlockId>(),
                     .events = parcel.events,
                     .gaps = parcel.gaps,
+                    .cycles = parcel.selected ? parcel.slice.cycles() : std::span<std::uint64_t>(),
+                    .durations = parcel.selected ? parcel.slice.durations() : std::span<std::uint64_t>(),
                     .next_ip = stretch.next_ip,
                     .time_ns = shows_time_ ? stretch.time_ns : std::nullopt,
                     .cpu = known(parcel.slice.cpu),
@@ -100,6 +103,7 @@ void Delivery::send_front() {
                     .table = &*session_.blocks};
   if (ledger_.complete && parcel.selected) {
     ledger_.instructions += stretch.tally.instructions;
+    if (ledger_.cycles) ledger_.cycles->attributed += std::reduce(batch.cycles.begin(), batch.cycles.end());
     ledger_.calls += stretch.tally.calls;
     if (parcel.slice.stream < ledger_.streams.size())
       ledger_.streams[parcel.slice.stream].instructions += stretch.tally.instructions;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <queue>
+#include <set>
 #include <tuple>
 
 #include <sched.h>
@@ -48,6 +49,7 @@ class Sequencer {
     for (std::size_t stream = 0; stream < streams; ++stream) {
       const std::size_t look_ahead = threads == 1 ? 1 : std::max<std::size_t>(1, 4 * threads / streams);
       cursors_.emplace_back(session, stream, workers_, accounts_, look_ahead);
+      if (cursors_.back().is_cut() && !session.recording.time_conversion) awaited_tails_.insert(stream);
     }
   }
 
@@ -60,12 +62,23 @@ class Sequencer {
       going = going && delivery_.add(slice_for_loss(loss, context), true);
     }
     delivery_.finish();
+    describe_tail();
     return accounts_.close();
   }
 
  private:
   using Head =
       std::tuple<std::uint64_t, Moment, std::int32_t, std::size_t>;  // time, or else moment; cpu, stream
+
+  void describe_tail() {
+    session_.tail_was_whole = std::ranges::none_of(cursors_, &StreamCursor::is_cut);
+    auto& from_ns = session_.tail_complete_from_ns;
+    from_ns.reset();
+    for (const StreamCursor& cursor : cursors_) {
+      if (cursor.is_cut() && session_.recording.time_conversion)
+        from_ns = std::max(from_ns.value_or(0), cursor.first_time_ns().value_or(end_of_time));
+    }
+  }
 
   void enqueue(std::size_t stream) {
     if (const Slice* slice = cursors_[stream].front())
@@ -88,7 +101,8 @@ class Sequencer {
     Slice slice = rest.take_until(horizon(time_ns), *session_.blocks);
     if (!rest.piece) cursors_[stream].pop();
 
-    const bool selected = is_wanted(slice.stretch);
+    if (!slice.blocks().empty()) awaited_tails_.erase(stream);
+    const bool selected = awaited_tails_.empty() && is_wanted(slice.stretch);
     if (!delivery_.add(std::move(slice), selected)) return false;
     enqueue(stream);
     return true;
@@ -111,6 +125,8 @@ class Sequencer {
   Delivery delivery_;
   std::deque<StreamCursor> cursors_;
   std::priority_queue<Head, std::vector<Head>, std::greater<>> waiting_;
+  // Streams whose tail has yet to begin. Without time, stages could not tell that a thread's flow has holes.
+  std::set<std::size_t> awaited_tails_;
 };
 
 }  // namespace

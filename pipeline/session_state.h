@@ -21,6 +21,15 @@ struct Session::State {
   std::unique_ptr<Program> program;
   std::optional<BlockTable> blocks;
   std::vector<Stage*> stages;
+
+  /// If set, a run decodes only about so many bytes from the end of each stream.
+  std::optional<std::uint64_t> tail_bytes;
+  /// After a run: whether `tail_bytes` left nothing out.
+  bool tail_was_whole = true;
+  /// After a run that left something out: from when on all streams' flow was delivered; the highest value if
+  /// a stream's tail had no sync point. None for trace without time. There, the flow is delivered only from
+  /// where the last stream's tail begins.
+  std::optional<std::uint64_t> tail_complete_from_ns;
 };
 
 }  // namespace tracedec

@@ -55,6 +55,8 @@ void join_at_sync_point(Slice& before, Slice& after, BlockTable& table) {
   const auto whole = table.joined(before.blocks().back(), after.blocks().front());
   if (!whole) return;
   after.blocks().front() = *whole;
+  if (!after.cycles().empty()) after.cycles().front() += before.cycles().back();
+  if (!after.durations().empty()) after.durations().front() += before.durations().back();
   after.stretch.tally.instructions += head.lengths.size();
   before.stretch.tally.instructions -= head.lengths.size();
   before.stretch.next_ip = before.address(head);

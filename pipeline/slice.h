@@ -18,6 +18,8 @@ struct Slice {
   std::uint32_t blocks_cut_off = 0;  ///< From its front. The events' positions still count them.
 
   std::span<BlockId> blocks() const { return piece->blocks_of(stretch); }
+  std::span<std::uint64_t> cycles() const { return Piece::shares_of(piece->cycles, stretch); }
+  std::span<std::uint64_t> durations() const { return Piece::shares_of(piece->durations, stretch); }
   std::span<const Event> events() const { return piece->events_of(stretch); }
   std::uint64_t address(const Block& block) const { return stretch.context.space->address_of(block); }
 

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "pipeline/metering.h"
+
 namespace tracedec {
 
 Slice slice_for_loss(const TraceLoss& loss, const Context& context) {
@@ -20,18 +22,46 @@ StreamCursor::StreamCursor(Session::State& session, std::size_t stream, Workers&
       protocol_(session.registry.protocol(stream_.protocol)),
       workers_(workers),
       accounts_(accounts),
-      look_ahead_(look_ahead) {
+      look_ahead_(look_ahead),
+      metering_(metering_for(session, stream_)),
+      sharing_(metering_, *session.blocks) {
+  if (session.tail_bytes) bytes_to_pass_ = start_ = start_of_tail(*session.tail_bytes);
+  accounts_.pass_over(start_);
   plan_ahead();
+}
+
+bool StreamCursor::is_wanted(const TraceRun& run) const {
+  return protocol_ != nullptr && is_selected(session_.options.selection, stream_, run);
+}
+
+std::uint64_t StreamCursor::start_of_tail(std::uint64_t tail_bytes) const {
+  std::uint64_t size = 0;
+  for (const TraceRun& run : stream_.runs) size += is_wanted(run) ? run.size() : 0;
+  if (size <= tail_bytes) return 0;
+  const bool splits =
+      protocol_->splits_runs != nullptr && protocol_->splits_runs(stream_, session_.options.engine);
+  std::uint64_t start = 0;
+  for (const TraceRun& run : stream_.runs) {
+    if (!is_wanted(run)) continue;
+    const std::uint64_t within = size - tail_bytes - start;
+    if (within < run.size()) return start + (splits ? within - within % window_size : 0);
+    start += run.size();
+  }
+  return start;
 }
 
 void StreamCursor::plan_ahead() {
   while (planned_run_ < stream_.runs.size() && steps_.size() < look_ahead_) {
     const TraceRun& run = stream_.runs[planned_run_];
-    if (protocol_ != nullptr && is_selected(session_.options.selection, stream_, run) &&
-        planned_bytes_ < run.size()) {
+    if (is_wanted(run) && bytes_to_pass_ > 0) {
+      planned_bytes_ = std::min(bytes_to_pass_, run.size());
+      bytes_to_pass_ -= planned_bytes_;
+    }
+    if (is_wanted(run) && planned_bytes_ < run.size()) {
       const std::uint64_t begin =
           std::exchange(planned_bytes_, std::min(planned_bytes_ + window_size, run.size()));
-      steps_.push_back({&run, workers_.submit(*protocol_, {&stream_, &run, begin, planned_bytes_})});
+      steps_.push_back(
+          {&run, workers_.submit(*protocol_, {&stream_, &run, begin, planned_bytes_, metering_})});
       continue;
     }
     steps_.push_back({&run, nullptr});
@@ -78,13 +108,27 @@ void StreamCursor::take_step() {
   plan_ahead();
   collected_ = std::max(collected_, step.run->moment(0));
   if (!step.job) {
+    sharing_.end_run();
+    add_shared_pieces();
     add_losses(*step.run);
     return;
   }
-  const std::shared_ptr<Piece> piece = workers_.wait_for(*step.job);
-  accounts_.add(*piece, step.job->window.end - step.job->window.begin);
-  for (const Stretch& stretch : piece->stretches) add(piece, stretch);
-  if (piece->end_time_ns) time_ns_ = std::max(time_ns_.value_or(0), *piece->end_time_ns);
+  std::shared_ptr<Piece> piece = workers_.wait_for(*step.job);
+  accounts_.add(*piece, step.job->window);
+  sharing_.add(std::move(piece));
+  add_shared_pieces();
+}
+
+void StreamCursor::add_shared_pieces() {
+  accounts_.add_unattributed(sharing_.take_unattributed());
+  while (const std::shared_ptr<Piece> piece = sharing_.take()) {
+    for (const Stretch& stretch : piece->stretches) {
+      if (!first_time_ns_) first_time_ns_ = stretch.time_ns;
+      add(piece, stretch);
+    }
+    if (!first_time_ns_) first_time_ns_ = piece->end_time_ns;
+    if (piece->end_time_ns) time_ns_ = std::max(time_ns_.value_or(0), *piece->end_time_ns);
+  }
 }
 
 Slice* StreamCursor::front() {

@@ -7,6 +7,7 @@
 #include "pipeline/accounts.h"
 #include "pipeline/slice.h"
 #include "pipeline/workers.h"
+#include "stages/interval_sharing.h"
 
 namespace tracedec {
 
@@ -25,6 +26,11 @@ class StreamCursor {
   /// Call after taking all of `front()`.
   void pop();
 
+  /// Whether the stream's start is left out for `tail_bytes`.
+  bool is_cut() const { return start_ > 0; }
+  /// The first time in the trace that has been decoded.
+  std::optional<std::uint64_t> first_time_ns() const { return first_time_ns_; }
+
  private:
   /// A window being decoded, or with no job the end of a run.
   struct Step {
@@ -32,8 +38,11 @@ class StreamCursor {
     std::shared_ptr<Workers::Job> job;
   };
 
+  bool is_wanted(const TraceRun& run) const;
+  std::uint64_t start_of_tail(std::uint64_t tail_bytes) const;
   void plan_ahead();
   void take_step();
+  void add_shared_pieces();
   void add_losses(const TraceRun& run);
   void add(const std::shared_ptr<Piece>& piece, Stretch stretch);
 
@@ -45,6 +54,11 @@ class StreamCursor {
   Accounts& accounts_;
   std::size_t look_ahead_;
 
+  Metering metering_;
+  IntervalSharing sharing_;
+  std::uint64_t start_ = 0;  // In the bytes of the wanted runs.
+  std::uint64_t bytes_to_pass_ = 0;
+
   std::size_t planned_run_ = 0;
   std::uint64_t planned_bytes_ = 0;
   std::deque<Step> steps_;
@@ -54,6 +68,7 @@ class StreamCursor {
   bool may_join_ = false;
   std::optional<Context> last_context_;
   std::optional<std::uint64_t> time_ns_;  // The latest in this run.
+  std::optional<std::uint64_t> first_time_ns_;
 };
 
 /// A slice with nothing but a gap for a loss that the recording reports.

@@ -2,6 +2,8 @@
 
 #include <system_error>
 
+#include "stages/interval_sharing.h"
+
 namespace tracedec {
 
 Workers::Workers(const DecodeSetup& setup, unsigned threads) : setup_(setup) {
@@ -41,6 +43,7 @@ void Workers::run_next(std::unique_lock<std::mutex>& lock, Decoders& decoders) {
   std::unique_ptr<Decoder>& decoder = decoders[job->protocol];
   if (!decoder) decoder = job->protocol->make_decoder(setup_);
   decoder->decode(job->window, *job->piece);
+  share_within(*job->piece, job->window.metering, setup_.blocks);
 
   lock.lock();
   job->done = true;

@@ -87,6 +87,14 @@ std::optional<std::uint64_t> Clock::to_ns(std::uint64_t ticks) const {
   return config_->time_conversion->to_ns(reference == 0 ? ticks : reference + distance);
 }
 
+double Clock::cycles_per_ns() const {
+  constexpr double usual_bus_ghz = 0.1;
+  const TimeConversion& conversion = *config_->time_conversion;
+  const double tsc_ghz = static_cast<double>(std::uint64_t{1} << conversion.shift) / conversion.multiplier;
+  if (core_ratio_ == 0) return tsc_ghz;
+  return core_ratio_ * (config_->nom_freq != 0 ? tsc_ghz / config_->nom_freq : usual_bus_ghz);
+}
+
 std::optional<Clock::Anchor> Clock::anchor() const {
   if (!known_) return std::nullopt;
   if (crystal_bits_ == 0) return Anchor{*ticks(), std::nullopt, core_ratio_};

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <utility>
 
 #include "decoders/intel_pt/config.h"
 #include "decoders/intel_pt/packet.h"
@@ -17,7 +18,16 @@ class Clock {
   /// Returns whether it was a timing packet.
   bool apply(const Packet& packet);
 
-  void count_cycles(std::uint64_t cycles) { cycles_ += cycles; }
+  void count_cycles(std::uint64_t cycles) {
+    cycles_ += cycles;
+    new_cycles_ += cycles;
+  }
+  /// What CYC packets have counted since it was last taken.
+  bool has_new_cycles() const { return new_cycles_ != 0; }
+  std::uint64_t take_new_cycles() { return std::exchange(new_cycles_, 0); }
+
+  /// The core's frequency. Only for a recording that relates the counter to its clock.
+  double cycles_per_ns() const;
 
   /// The 56 bits that the trace has. None before the first TSC.
   std::optional<std::uint64_t> ticks() const;
@@ -51,6 +61,7 @@ class Clock {
   std::optional<std::uint64_t> known_;  // The counter at the last TSC or MTC.
   std::uint64_t cycles_from_ = 0;       // The counter when `cycles_` was 0.
   std::uint64_t cycles_ = 0;
+  std::uint64_t new_cycles_ = 0;
   Pace pace_;
   std::uint8_t core_ratio_ = 0;
   bool after_psb_ = false;

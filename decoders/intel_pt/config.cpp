@@ -75,6 +75,8 @@ Config::Config(const TraceStream& stream, const std::optional<TimeConversion>& c
   may_defer_tips = !family.big_cores_only;
   traces_branches = value("branch", 1) != 0;
   compresses_returns = value("noretcomp") == 0;
+  sends_cyc = value("cyc") != 0;
+  has_cyc_threshold = value("cyc_thresh") > 1;  // It is 2^(n - 1) cycles.
   mtc_freq = value("mtc_freq") & 0xf;
   ctc_numerator = static_cast<std::uint32_t>(value("ctc_numerator"));
   ctc_denominator = static_cast<std::uint32_t>(value("ctc_denominator"));

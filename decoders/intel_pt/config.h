@@ -28,7 +28,8 @@ struct Errata {
 
 inline constexpr auto register_names = std::to_array<std::string_view>(
     {"family", "model", "stepping", "mtc_freq", "ctc_numerator", "ctc_denominator", "nom_freq", "branch",
-     "noretcomp", "addr0_a", "addr0_b", "addr1_a", "addr1_b", "addr2_a", "addr2_b", "addr3_a", "addr3_b"});
+     "noretcomp", "cyc", "cyc_thresh", "addr0_a", "addr0_b", "addr1_a", "addr1_b", "addr2_a", "addr2_b",
+     "addr3_a", "addr3_b"});
 
 /// How one stream was recorded.
 struct Config {
@@ -38,6 +39,8 @@ struct Config {
   bool may_defer_tips = true;  ///< It may send a TIP after TNT bits of later branches.
   bool traces_branches = true;
   bool compresses_returns = true;
+  bool sends_cyc = false;  ///< False if that is unknown.
+  bool has_cyc_threshold = false;
   std::vector<AddressFilter> filters;
 
   unsigned mtc_freq = 0;

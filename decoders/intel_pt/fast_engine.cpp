@@ -23,17 +23,19 @@ class FastEngine {
         isa_(isa),
         reader_(segment.bytes, config.errata),
         clock_(config),
+        header_(read_header(reader_, clock_)),
+        stopwatch_(config, header_, clock_, flow.meters()),
         walker_(graphs, table, flow, config.compresses_returns) {}
 
   std::uint64_t run() {
-    const Header header = read_header(reader_, clock_);
     flow_.begin(segment_.position, clock_.time_ns());
-    isa_ = header.isa.value_or(isa_);
+    isa_ = header_.isa.value_or(isa_);
     if (segment_.after_overflow) state_ = State::overflowed;
-    if (header.ip != no_address) resume_at(header.ip, Entry::position);
-    damaged_header_ = !header.whole;
+    if (header_.ip != no_address) resume_at(header_.ip, Entry::position);
+    damaged_header_ = !header_.whole;
     while (step()) {
     }
+    stopwatch_.end();
     flow_.end(reached());
     return skipped_;
   }
@@ -62,7 +64,7 @@ class FastEngine {
   bool step() {
     if (walking() && !interrupted_at_ && !new_isa_ && !reader_.in_block() && !flow_.space_has_expired()) {
       const std::uint8_t* before = reader_.at;
-      walker_.sprint(reader_, bits_, clock_);
+      walker_.sprint(reader_, bits_, clock_, stopwatch_);
       flow_.set_position(segment_.position_of(reader_.at - (reader_.at != before ? 1 : 0)));
       note_time();
       if (!bits_.empty()) explain_unused_bits();
@@ -75,6 +77,7 @@ class FastEngine {
     if (packet.kind == Kind::bad || packet.kind == Kind::incomplete || after_damage) return give_up(packet);
     const bool was_lost = state_ == State::lost;
     handle(packet);
+    if (stopwatch_.is_on()) stopwatch_.after(packet.kind, walking());
     if (was_lost && state_ == State::lost) skipped_ += packet.size;
     return true;
   }
@@ -207,7 +210,7 @@ class FastEngine {
     bits_ = TntBits(payload);
     // Sprinting must not be held up: the bits come before whatever else is pending.
     PacketReader none({psb_bytes.data(), 0}, config_.errata);
-    walker_.sprint(none, bits_, clock_);
+    walker_.sprint(none, bits_, clock_, stopwatch_);
     if (!bits_.empty()) explain_unused_bits();
     if (walking() && flow_.space_has_expired()) transfer_to(walker_.ip());
   }
@@ -399,6 +402,8 @@ class FastEngine {
   Isa& isa_;
   PacketReader reader_;
   Clock clock_;
+  Header header_;
+  Stopwatch stopwatch_;
   Walker walker_;
 
   State state_ = State::off;

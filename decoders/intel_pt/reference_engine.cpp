@@ -8,6 +8,7 @@
 #include "decoders/block_graph.h"
 #include "decoders/intel_pt/reference_config.h"
 #include "decoders/intel_pt/reference_input.h"
+#include "decoders/intel_pt/stopwatch.h"
 
 namespace tracedec::pt {
 namespace {
@@ -37,7 +38,8 @@ class ReferenceEngine {
         isa_(isa),
         input_(segment),
         scanner_(segment.bytes, config.errata),
-        clock_(config) {}
+        clock_(config),
+        stopwatch_(segment, config, flow.meters()) {}
 
   std::uint64_t run() {
     const Header header = read_header(scanner_, clock_);
@@ -49,6 +51,7 @@ class ReferenceEngine {
     }
     while (!decode() && find_place_to_resume()) {
     }
+    stopwatch_.end();
     flow_.end(next_ip_);
     return skipped_;
   }
@@ -85,12 +88,14 @@ class ReferenceEngine {
     return at;
   }
 
+  const std::uint8_t* read_up_to() const { return input_.origin_of(offset()); }
+
   void note_time(std::uint64_t ticks) {
     if (const auto time = clock_.to_ns(ticks)) flow_.set_time(*time);
   }
 
   void check_context(std::uint64_t next_ip) {
-    flow_.set_position(segment_.position_of(input_.origin_of(offset())));
+    flow_.set_position(segment_.position_of(read_up_to()));
     flow_.check_context(next_ip);
     use_current_space();
   }
@@ -114,6 +119,7 @@ class ReferenceEngine {
       if (pt_blk_time(decoder_.get(), &ticks, nullptr, nullptr) >= 0 && (status & pts_event_pending) == 0)
         note_time(ticks);
       vouch();
+      stopwatch_.pass_branches(read_up_to());
       if ((far || flow_.space_has_expired()) && (status & pts_event_pending) == 0) check_context(no_address);
     } else if (unvouched_.size() > longest_walk) {
       return -pte_overflow;
@@ -180,8 +186,12 @@ class ReferenceEngine {
       case ptev_enabled:
         check_context(no_address);
         add(EventKind::trace_on, about.enabled.ip);
+        stopwatch_.pass_next(Kind::tip_pge, read_up_to());
         break;
-      case ptev_disabled: add(EventKind::trace_off, known(about.disabled.ip)); break;
+      case ptev_disabled:
+        add(EventKind::trace_off, known(about.disabled.ip));
+        stopwatch_.pass_next(Kind::tip_pgd, read_up_to());
+        break;
       case ptev_async_disabled:
         if (input_.is_made_up_end(offset()) && (status & pts_event_pending) == 0) {
           vouch();
@@ -190,9 +200,11 @@ class ReferenceEngine {
         }
         add(EventKind::interrupt, about.async_disabled.at, known(about.async_disabled.ip));
         add(EventKind::trace_off, about.async_disabled.at);
+        stopwatch_.pass_next(Kind::tip_pgd, read_up_to());
         break;
       case ptev_async_branch:
         add(EventKind::interrupt, about.async_branch.from, known(about.async_branch.to));
+        stopwatch_.pass_next(Kind::tip, read_up_to());
         check_context(no_address);
         break;
       case ptev_tsx:
@@ -202,7 +214,10 @@ class ReferenceEngine {
                 : (about.tsx.speculative != 0 ? EventKind::transaction_begin : EventKind::transaction_commit),
             about.tsx.ip);
         break;
-      case ptev_ptwrite: add(EventKind::ptwrite, known(about.ptwrite.ip), about.ptwrite.payload); break;
+      case ptev_ptwrite:
+        add(EventKind::ptwrite, known(about.ptwrite.ip), about.ptwrite.payload);
+        stopwatch_.pass_next(Kind::ptw, read_up_to());
+        break;
       case ptev_exstop:
       case ptev_mwait:
         if (event.ip_suppressed == 0) vouch();
@@ -210,8 +225,9 @@ class ReferenceEngine {
       case ptev_paging: vouch(); break;
       case ptev_overflow:
         discard();
-        flow_.set_position(segment_.position_of(input_.origin_of(offset())));
+        flow_.set_position(segment_.position_of(read_up_to()));
         flow_.gap(GapCause::overflow, no_address, "the processor dropped packets");
+        stopwatch_.pass_next(event.ip_suppressed == 0 ? Kind::fup : Kind::ovf, read_up_to());
         check_context(no_address);
         break;
       default: break;
@@ -222,7 +238,7 @@ class ReferenceEngine {
   // Gaps
 
   void report(pt_error_code error) {
-    stopped_at_ = input_.origin_of(offset());
+    stopped_at_ = read_up_to();
     flow_.set_position(segment_.position_of(stopped_at_));
     const bool lacks_code = error == pte_nomap || error == pte_bad_insn;
     if (lacks_code && !block_at(table_, flow_.space(), failed_at_, scanned_isa_)) {
@@ -249,6 +265,7 @@ class ReferenceEngine {
       flow_.set_position(segment_.position_of(scanner_.at));
       const Packet packet = scanner_.next();
       if (packet.kind == Kind::bad || packet.kind == Kind::incomplete) {
+        stopwatch_.pass_gap(scanner_.end);
         skipped_ += scanner_.end - scanner_.at;
         if (packet.kind == Kind::bad && calls_lost_to_ != GapCause::bad_packet)
           flow_.gap(GapCause::bad_packet, no_address, "bytes that are no packet");
@@ -276,6 +293,7 @@ class ReferenceEngine {
         packet.kind == Kind::tip && config_.may_defer_tips && scanner_.after_full_tnt;
     // Any other FUP is half of a pair, which libipt must see whole.
     if (!has_code || (!is_target && previous != Kind::ovf) || may_be_deferred) return false;
+    stopwatch_.pass_gap(scanner_.at);
     input_.restart(scanner_.at, packet.payload, scanned_isa_, clock_);
     return true;
   }
@@ -299,6 +317,7 @@ class ReferenceEngine {
 
   PacketReader scanner_;
   Clock clock_;
+  TrailingStopwatch stopwatch_;
   Isa scanned_isa_ = Isa::x86_64;
   const std::uint8_t* stopped_at_ = nullptr;
   std::optional<GapCause> calls_lost_to_;

@@ -16,14 +16,16 @@ constexpr bool is_cyc(std::uint8_t first) { return (first & 3) == 3; }
 
 /// Everything that changes with each step, in one local object so that it can live in registers.
 /// Every method is inlined for the same reason.
+template <bool follows_cyc>
 class Sprint {
  public:
-  Sprint(BlockGraph& graph, FlowBuilder& flow, ReturnStack& returns, NodeId start, TntBits tnt,
-         bool compresses_returns)
+  Sprint(BlockGraph& graph, FlowBuilder& flow, Stopwatch& stopwatch, ReturnStack& returns, NodeId start,
+         TntBits tnt, bool compresses_returns)
       : bits(tnt),
         at(start),
         graph_(graph),
         flow_(flow),
+        stopwatch_(stopwatch),
         returns_(returns.slots.data()),
         top_(returns.top),
         return_bit_(compresses_returns ? 1 : 2) {
@@ -53,6 +55,7 @@ class Sprint {
       }
       at = next;
       bits.pop();
+      mark_if_due();
     }
     return true;
   }
@@ -65,6 +68,7 @@ class Sprint {
     const Node& node = nodes_[at];
     pass(node);
     if (node.kind == Node::Kind::ret) returns_[top_--] = no_node;
+    mark_if_due();
     at = graph_.find(target);
     if (at == no_node) [[unlikely]] {
       at = graph_.node_at(target);
@@ -122,6 +126,15 @@ class Sprint {
     calls_ += calls;
   }
 
+  /// A CYC belongs to the first branch after it: that of a TIP, or of a TNT's first bit.
+  [[gnu::always_inline]] void mark_if_due() {
+    if constexpr (follows_cyc) {
+      if (!stopwatch_.is_due()) return;
+      flow_.blocks().written_up_to(out_);
+      stopwatch_.mark();
+    }
+  }
+
   [[gnu::always_inline]] NodeId return_target(const Node& node) const {
     return node.return_to != no_node ? node.return_to : returns_[top_];
   }
@@ -142,6 +155,7 @@ class Sprint {
 
   BlockGraph& graph_;
   FlowBuilder& flow_;
+  Stopwatch& stopwatch_;
   const Node* nodes_ = nullptr;
   NodeId* returns_;
   std::uint8_t top_;
@@ -154,9 +168,11 @@ class Sprint {
 
 /// Takes a CYC or MTC packet. Returns where the next packet starts, which is `at` if it could not.
 [[gnu::noinline]] const std::uint8_t* take_timing(const std::uint8_t* at, PacketReader reader, Clock& clock,
-                                                  FlowBuilder& flow) {
+                                                  Stopwatch& stopwatch, FlowBuilder& flow) {
   reader.at = at;
-  if (!clock.apply(reader.next())) return at;
+  const Packet packet = reader.next();
+  if (!clock.apply(packet)) return at;
+  if (stopwatch.is_on()) stopwatch.after(packet.kind, true);
   if (flow.watches_time()) {
     if (const auto time = clock.time_ns()) flow.set_time(*time);
   }
@@ -165,8 +181,10 @@ class Sprint {
 
 }  // namespace
 
-void Walker::sprint(PacketReader& reader, TntBits& bits, Clock& clock) {
-  Sprint sprint(*graph_, flow_, returns_, graph_->node_at(ip_), bits, compresses_returns_);
+template <bool follows_cyc>
+void Walker::sprint_with(PacketReader& reader, TntBits& bits, Clock& clock, Stopwatch& stopwatch) {
+  Sprint<follows_cyc> sprint(*graph_, flow_, stopwatch, returns_, graph_->node_at(ip_), bits,
+                             compresses_returns_);
   const std::uint8_t* at = reader.at;
   std::uint64_t last_ip = reader.last_ip;
   const bool timed = flow_.watches_time();
@@ -196,7 +214,7 @@ void Walker::sprint(PacketReader& reader, TntBits& bits, Clock& clock) {
       ++at;
     } else if (is_cyc(first) || first == mtc_opcode) {
       sprint.flush();
-      const std::uint8_t* next = take_timing(at, reader, clock, flow_);
+      const std::uint8_t* next = take_timing(at, reader, clock, stopwatch, flow_);
       if (next == at) break;
       at = next;
       if (flow_.space_has_expired()) break;
@@ -211,6 +229,14 @@ void Walker::sprint(PacketReader& reader, TntBits& bits, Clock& clock) {
   bits = sprint.bits;
   returns_.top = sprint.top();
   ip_ = graph_->address(sprint.at);
+}
+
+void Walker::sprint(PacketReader& reader, TntBits& bits, Clock& clock, Stopwatch& stopwatch) {
+  if (stopwatch.follows_cyc()) {
+    sprint_with<true>(reader, bits, clock, stopwatch);
+  } else {
+    sprint_with<false>(reader, bits, clock, stopwatch);
+  }
 }
 
 }  // namespace tracedec::pt

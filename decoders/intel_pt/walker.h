@@ -11,6 +11,7 @@
 #include "decoders/intel_pt/clock.h"
 #include "decoders/intel_pt/packet.h"
 #include "decoders/intel_pt/stops.h"
+#include "decoders/intel_pt/stopwatch.h"
 
 namespace tracedec::pt {
 
@@ -66,7 +67,7 @@ class Walker {
   void forget_calls() { returns_ = {}; }
 
   /// The inner loop: uses up `bits`, then TNT, TIP, PAD and timing packets, for as long as all is ordinary.
-  void sprint(PacketReader& reader, TntBits& bits, Clock& clock);
+  void sprint(PacketReader& reader, TntBits& bits, Clock& clock, Stopwatch& stopwatch);
 
   /// Walks up to, but not through, the instruction at `address`.
   Outcome walk_to(std::uint64_t address);
@@ -92,6 +93,8 @@ class Walker {
     std::uint64_t address;
   };
 
+  template <bool follows_cyc>
+  void sprint_with(PacketReader& reader, TntBits& bits, Clock& clock, Stopwatch& stopwatch);
   template <typename Stops>
   Outcome explore(const Stops& stops);
   void commit_path();

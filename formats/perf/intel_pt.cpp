@@ -80,6 +80,12 @@ void add_config(std::uint64_t config, const Info& info, Registers& registers) {
   constexpr std::uint64_t branch = 1 << 13;
   registers["branch"] = (config & (pass_through | branch)) == pass_through ? 0 : 1;
   if ((config & info.noretcomp_mask) != 0) registers["noretcomp"] = 1;
+  constexpr std::uint64_t cyc = 1 << 1;
+  constexpr unsigned cyc_thresh_shift = 19;
+  if ((config & cyc) != 0) {
+    registers["cyc"] = 1;
+    registers["cyc_thresh"] = config >> cyc_thresh_shift & 0xf;
+  }
   if (info.mtc_freq_mask != 0) {
     registers["mtc_freq"] = (config & info.mtc_freq_mask) >> std::countr_zero(info.mtc_freq_mask);
   }

@@ -10,7 +10,7 @@ namespace tracedec::etm4 {
 
 inline constexpr auto register_names = std::to_array<std::string_view>(
     {"TRCCONFIGR", "TRCTRACEIDR", "TRCIDR0", "TRCIDR1", "TRCIDR2", "TRCIDR8", "TRCIDR9", "TRCIDR10",
-     "TRCIDR11", "TRCIDR12", "TRCIDR13", "TRCDEVARCH", "profile", "arch", "tid_in"});
+     "TRCIDR11", "TRCIDR12", "TRCIDR13", "TRCDEVARCH", "profile", "arch", "tid_in", "cpu_mhz"});
 
 /// What an ETMv4 or ETE trace unit's registers mean for its packets.
 struct Config {
@@ -24,6 +24,7 @@ struct Config {
 
   bool q_elements;
   bool traces_waits;
+  bool counts_cycles;
   bool cycle_counts_commit;
   bool transaction_start_is_p0;
   bool exception_return_is_p0;
@@ -31,6 +32,7 @@ struct Config {
   unsigned context_id_size;
   std::uint32_t speculation_depth;
   ThreadId thread_id;
+  double cycles_per_ns;            ///< 0 unless the user says.
   std::string_view unsupported{};  ///< A feature that is on and that nothing here follows.
 };
 

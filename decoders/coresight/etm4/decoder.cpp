@@ -99,9 +99,7 @@ class Etm4Decoder final : public Decoder {
   void decode(const Window& window, Piece& piece) override {
     if (setup_.engine == Engine::reference) return reference().decode(window, piece);
     const Config config(*window.stream);
-    // What is uncommitted at a sync point is resolved after it, and the reference takes only whole runs.
-    const bool in_one_go =
-        config.speculation_depth > 0 || !config.unsupported.empty() || setup_.engine == Engine::verify;
+    const bool in_one_go = !splits_runs(*window.stream, setup_.engine);
     if (in_one_go && window.begin != 0) return;
     decode_fast(window, in_one_go ? window.run->size() : window.end, config, piece);
     if (setup_.engine != Engine::verify) return;
@@ -159,6 +157,29 @@ class Etm4Decoder final : public Decoder {
 };
 
 }  // namespace
+
+CycleSource cycle_source(const TraceStream& stream) {
+  const Config config(stream);
+  if (config.counts_cycles) return CycleSource::counted;
+  // A bare stream's registers are a guess, but its first Trace Info tells.
+  constexpr std::uint64_t enough = 256;
+  LoadedBytes scratch;
+  for (const TraceRun& run : stream.runs) {
+    const auto sync = next_sync(run, 0, run.size(), scratch);
+    if (!sync) continue;
+    PacketReader reader(scratch.load(run, *sync + sync_size, enough), config);
+    const Packet first = reader.next();
+    if (first.kind == Kind::trace_info && first.value != 0) return CycleSource::counted;
+    break;
+  }
+  return config.cycles_per_ns > 0 ? CycleSource::estimated : CycleSource::none;
+}
+
+// What is uncommitted at a sync point is resolved after it, and the reference takes only whole runs.
+bool splits_runs(const TraceStream& stream, Engine engine) {
+  const Config config(stream);
+  return engine == Engine::automatic && config.speculation_depth == 0 && config.unsupported.empty();
+}
 
 std::unique_ptr<Decoder> make_decoder(const DecodeSetup& setup) {
   return std::make_unique<Etm4Decoder>(setup);

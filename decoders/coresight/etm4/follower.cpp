@@ -7,7 +7,7 @@
 namespace tracedec::etm4 {
 
 void Follower::apply(const Packet& element) {
-  if (!synced_ && element.kind != Kind::trace_info) return;
+  if (!synced_ && element.kind != Kind::trace_info && element.kind != Kind::cycle_count) return;
   switch (element.kind) {
     case Kind::atoms: return apply_atoms(element.atoms);
     case Kind::address:
@@ -19,13 +19,13 @@ void Follower::apply(const Packet& element) {
     case Kind::q: return apply_q(element);
     case Kind::source_address: return apply_source_address(element.address);
     case Kind::trace_on: return apply_trace_on();
-    case Kind::trace_info: return apply_trace_info();
+    case Kind::trace_info: return apply_trace_info(element);
     case Kind::overflow: return lose_sync(GapCause::overflow, "the trace unit dropped packets");
     case Kind::discard: return forget_address();
     case Kind::timestamp:
-      flow_.stamp(element.value);
-      if (flow_.space_has_expired()) refresh_context(std::nullopt);
-      return;
+      flow_.mark_time(element.value, config_.cycles_per_ns);
+      return apply_timestamp(element.value);
+    case Kind::cycle_count: return flow_.meters().mark_cycles_over(cycle_threshold_, element.value);
     case Kind::instrumentation: return flow_.event(EventKind::instrumentation, element.count, element.value);
     case Kind::transaction_start: return event(EventKind::transaction_begin);
     case Kind::transaction_commit: return event(EventKind::transaction_commit);
@@ -35,7 +35,10 @@ void Follower::apply(const Packet& element) {
 }
 
 void Follower::overhear(const Packet& element) {
-  if (element.kind == Kind::trace_info || element.kind == Kind::timestamp) apply(element);
+  if (element.kind == Kind::trace_info) apply_trace_info(element);
+  if (element.kind == Kind::timestamp && synced_) apply_timestamp(element.value);
+  // The next count is this window's, and covers the break.
+  if (element.kind == Kind::trace_on) flow_.meters().note_restart();
   if (element.has_context) apply_context(element.context);
   if (element.kind == Kind::address) apply_address(element.address);
   has_flow_ = true;
@@ -95,7 +98,13 @@ void Follower::refresh_context(std::optional<std::int32_t> tid) {
   if (here.value != no_address && is_64_bit_) go_to(here);
 }
 
-void Follower::apply_trace_info() {
+void Follower::apply_timestamp(std::uint64_t ticks) {
+  flow_.stamp(ticks);
+  if (flow_.space_has_expired()) refresh_context(std::nullopt);
+}
+
+void Follower::apply_trace_info(const Packet& element) {
+  cycle_threshold_ = element.value;
   // The stack is about to be emptied, and may hold the last branch's target. If not, an address will follow.
   if (!returns_.empty()) take_return_stack();
   synced_ = returns_wait_for_address_ = true;

@@ -47,7 +47,8 @@ class Follower {
   void apply_source_address(Address source);
   void apply_trace_on();
 
-  void apply_trace_info();
+  void apply_trace_info(const Packet& element);
+  void apply_timestamp(std::uint64_t ticks);
   void refresh_context(std::optional<std::int32_t> tid);
 
   void go_to(Address address);
@@ -69,6 +70,7 @@ class Follower {
 
   bool synced_ = false;
   bool lost_ = false;
+  std::uint64_t cycle_threshold_ = 0;
   std::optional<bool> is_64_bit_;  // None until a context has come.
   BlockGraph* graph_ = nullptr;
   const AddressSpace* graph_space_ = nullptr;

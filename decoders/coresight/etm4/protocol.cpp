@@ -13,7 +13,9 @@ Protocol protocol(std::string_view name) {
           .recognises = [](Bytes) { return false; },
           .make_decoder = make_decoder,
           .list_packets = list_packets,
-          .workarounds = [](const TraceStream&) { return std::vector<std::string_view>(); }};
+          .workarounds = [](const TraceStream&) { return std::vector<std::string_view>(); },
+          .cycle_source = cycle_source,
+          .splits_runs = splits_runs};
 }
 
 }  // namespace tracedec::etm4

@@ -27,6 +27,8 @@ std::optional<Isa> isa_of(ocsd_isa isa) {
 Elements::Elements(const TraceStream& stream, BlockTable& table, GraphCache& graphs, FlowBuilder& flow)
     : flow_(flow),
       ranges_(table, graphs, flow),
+      cycles_(stream, ranges_, flow.meters()),
+      cycles_per_ns_(register_value(stream, "cpu_mhz") / 1000.0),
       m_profile_(is_m_profile(stream)),
       tid_in_(register_value(stream, "tid_in")) {}
 
@@ -57,6 +59,7 @@ void Elements::on_element(std::uint64_t position, const ocsd_generic_trace_elem&
       if (element.trace_on_reason == TRACE_ON_OVERFLOW)
         gap(GapCause::overflow, "the trace unit dropped packets");
       ranges_.leave();
+      cycles_.flush();
       flow_.restart();
       flow_.event(EventKind::trace_on, no_address);
       break;
@@ -67,15 +70,20 @@ void Elements::on_element(std::uint64_t position, const ocsd_generic_trace_elem&
     case OCSD_GEN_TRC_ELEM_UNKNOWN: gap(GapCause::unsupported, "Jazelle or ThumbEE code"); break;
     default: break;
   }
+  if (!is_walk) cycles_.after_element(position, element);
 }
 
 bool Elements::settle() {
   take_held();
+  cycles_.after_packet();
   return !std::exchange(astray_, false);
 }
 
 void Elements::take_held() {
-  for (const auto& element : held_) take_range(element, false);
+  for (const auto& element : held_) {
+    take_range(element, false);
+    cycles_.after_element(position_, element);
+  }
   held_.clear();
 }
 
@@ -83,6 +91,7 @@ void Elements::take_range(const ocsd_generic_trace_elem& element, bool before_ex
   if (astray_) return;
   if (element.elem_type == OCSD_GEN_TRC_ELEM_ADDR_NACC) {
     ranges_.leave();
+    cycles_.flush();
     flow_.code_gap(element.st_addr);
     return;
   }
@@ -116,8 +125,9 @@ void Elements::take_exception(const ocsd_generic_trace_elem& element) {
     gap(GapCause::code_mismatch,
         fmt::format("an exception at {:x}, though the flow is at {:x}", ip, held_.front().st_addr));
   }
-  held_.clear();
   ranges_.leave();
+  for (const auto& range : held_) cycles_.after_element(position_, range);
+  held_.clear();
   flow_.event(EventKind::interrupt, ip, no_address);
 }
 
@@ -136,6 +146,7 @@ void Elements::take_context(const ocsd_pe_context& context) {
 }
 
 void Elements::take_time(std::uint64_t ticks) {
+  flow_.mark_time(ticks, cycles_per_ns_);
   flow_.stamp(ticks);
   if (flow_.space_has_expired() && !ranges_.has_open_block()) flow_.check_context(ranges_.next_ip());
 }
@@ -174,12 +185,14 @@ void Elements::gap(std::uint64_t position, GapCause cause, std::string detail) {
 
 void Elements::gap(GapCause cause, std::string detail) {
   ranges_.close_block();
+  cycles_.flush();
   flow_.gap(cause, ranges_.next_ip(), std::move(detail));
   ranges_.leave();
 }
 
 void Elements::end() {
   ranges_.close_block();
+  cycles_.flush();
   flow_.end(ranges_.next_ip());
 }
 

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "decoders/coresight/opencsd/cycle_counter.h"
 #include "decoders/coresight/opencsd/library.h"
 #include "decoders/coresight/opencsd/ranges.h"
 
@@ -15,6 +16,7 @@ class Elements final : public FlowClient {
  public:
   Elements(const TraceStream& stream, BlockTable& table, GraphCache& graphs, FlowBuilder& flow);
 
+  void on_packet(const Packet& packet) { cycles_.on_packet(packet); }
   void on_element(std::uint64_t position, const ocsd_generic_trace_elem& element) override;
   std::size_t read_code(std::uint64_t address, std::span<std::uint8_t> into) override;
 
@@ -37,6 +39,8 @@ class Elements final : public FlowClient {
 
   FlowBuilder& flow_;
   Ranges ranges_;
+  CycleCounter cycles_;
+  double cycles_per_ns_;
   bool m_profile_;
   std::uint32_t tid_in_;
   std::optional<std::uint32_t> tid_;

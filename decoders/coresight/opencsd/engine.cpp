@@ -67,6 +67,7 @@ class RunDecoder final : PacketClient {
     if (lost_at_) return;
     between_packets_ = true;
     packet_at_ = packet.position;
+    elements_.on_packet(packet);
     if (library_.is_etm4()) guard_.see(packet);
     if (packet.kind != Packet::Kind::other && packet.kind != Packet::Kind::sync && !trouble_) {
       trouble_ = {.kind = packet.kind, .position = packet.position};

@@ -12,7 +12,7 @@ namespace tracedec::opencsd {
 namespace {
 
 constexpr auto etm3_registers = std::to_array<std::string_view>(
-    {"ETMCR", "ETMCCER", "ETMIDR", "ETMTRACEIDR", "profile", "arch", "tid_in"});
+    {"ETMCR", "ETMCCER", "ETMIDR", "ETMTRACEIDR", "profile", "arch", "tid_in", "cpu_mhz"});
 constexpr auto stm_registers = std::to_array<std::string_view>({"STMTCSR"});
 
 std::string_view trimmed(std::string_view text) {
@@ -79,14 +79,20 @@ bool list_packets(const Recording& /*recording*/, const TraceStream& stream, con
   return Lister(stream, run, visit).list();
 }
 
+CycleSource etm3_cycle_source(const TraceStream& stream) {
+  constexpr std::uint32_t cycle_accurate = 1 << 12;
+  if ((register_value(stream, "ETMCR") & cycle_accurate) != 0) return CycleSource::counted;
+  return register_value(stream, "cpu_mhz") != 0 ? CycleSource::estimated : CycleSource::none;
+}
+
 }  // namespace
 
 std::vector<Protocol> protocols() {
   // Their sync packets are alike, so only a recording or the user can say which a stream is.
   const auto never = [](Bytes) { return false; };
   const auto none = [](const TraceStream&) { return std::vector<std::string_view>{}; };
-  return {{"etm3", etm3_registers, never, make_decoder, list_packets, none},
-          {"ptm", etm3_registers, never, make_decoder, list_packets, none},
+  return {{"etm3", etm3_registers, never, make_decoder, list_packets, none, etm3_cycle_source},
+          {"ptm", etm3_registers, never, make_decoder, list_packets, none, etm3_cycle_source},
           {"stm", stm_registers, never, make_decoder, list_packets, none},
           {"itm", {}, never, itm::make_decoder, itm::list_packets, none}};
 }

@@ -1,0 +1,160 @@
+#include "stages/interval_sharing.h"
+
+#include <algorithm>
+
+namespace tracedec {
+namespace {
+
+/// Up to here, a double's errors are too small to change a rounded total. It is hours of cycles.
+constexpr std::uint64_t most_shared = std::uint64_t{1} << 48;
+
+/// Writes the running total of instructions in place of each share, and returns the last.
+std::uint64_t add_up(std::span<const BlockId> blocks, std::span<std::uint64_t> shares,
+                     std::uint64_t instructions, const BlockTable& table) {
+  for (std::size_t i = 0; i < blocks.size(); ++i) shares[i] = instructions += table[blocks[i]].lengths.size();
+  return instructions;
+}
+
+/// Turns running totals of instructions into shares of an amount. It rounds the running total of the shares,
+/// so each is within one of its exact value, and they add up.
+class Divider {
+ public:
+  Divider(std::uint64_t amount, std::uint64_t instructions)
+      : rate_(to_double(amount) / to_double(instructions)) {}
+
+  void divide(std::span<std::uint64_t> shares) {
+    for (std::uint64_t& share : shares) {
+      // NOLINTNEXTLINE(bugprone-incorrect-roundings): it is never negative, and llround is a call
+      const auto reached = static_cast<std::int64_t>(to_double(share) * rate_ + 0.5);
+      share = reached - std::exchange(given_, reached);
+    }
+  }
+
+ private:
+  /// Only signed numbers convert in one instruction.
+  static double to_double(std::uint64_t number) {
+    return static_cast<double>(static_cast<std::int64_t>(number));
+  }
+
+  double rate_;
+  std::int64_t given_ = 0;
+};
+
+void share_within(Meter& meter, std::span<const BlockId> blocks, const BlockTable& table) {
+  meter.is_shared = true;
+  if (meter.shares.size() < blocks.size()) meter.shares.resize(blocks.size());
+  Interval open;
+  bool continues_piece_before = true;
+  for (const Mark& mark : meter.marks) {
+    open = {open.first, mark.position, open.amount + mark.amount, open.broken || mark.broken};
+    const std::size_t count = open.end - open.first;
+    const bool is_unusual = open.broken || open.amount > most_shared;
+    if (continues_piece_before || (is_unusual && count > 0)) {
+      meter.loose.push_back(open);
+      continues_piece_before = continues_piece_before && count == 0 && !open.broken;
+    } else if (open.broken) {
+      meter.unattributed += open.amount;
+    } else if (count == 0) {
+      continue;  // The processor was stalled, at an instruction that is still to come.
+    } else {
+      const auto shares = std::span(meter.shares).subspan(open.first, count);
+      const std::uint64_t instructions = add_up(blocks.subspan(open.first, count), shares, 0, table);
+      Divider(open.amount, instructions).divide(shares);
+      meter.pace = {meter.pace.amount + open.amount, meter.pace.instructions + instructions};
+    }
+    open = {.first = open.end};
+  }
+  meter.loose.push_back({open.first, blocks.size(), open.amount + meter.rest.amount, meter.rest.broken});
+}
+
+/// What so many instructions usually take, but no more than `limit`.
+std::uint64_t at_pace(const Pace& pace, std::uint64_t instructions, std::uint64_t limit) {
+  if (pace.instructions == 0) return std::min(instructions, limit);
+  return std::min(
+      limit, scaled(instructions, static_cast<double>(pace.amount) / static_cast<double>(pace.instructions)));
+}
+
+}  // namespace
+
+void share_within(Piece& piece, const Metering& metering, const BlockTable& table) {
+  if (metering.cycles != CycleSource::none) share_within(piece.cycles, piece.blocks.ids(), table);
+  if (metering.durations) share_within(piece.durations, piece.blocks.ids(), table);
+}
+
+void IntervalSharing::Joiner::add(Piece& piece, Meter& meter, std::uint64_t unmarked) {
+  if (!meter.is_shared) return;
+  unattributed += meter.unattributed;
+  amount_ += unmarked;
+  // Older pieces count for less and less.
+  if (meter.pace.instructions > 0)
+    pace_ = {pace_.amount / 2 + meter.pace.amount, pace_.instructions / 2 + meter.pace.instructions};
+  for (const Interval& interval : meter.loose) {
+    amount_ += interval.amount;
+    broken_ = broken_ || interval.broken;
+    if (const std::size_t count = interval.end - interval.first; count > 0) {
+      parts_.push_back({&meter, piece.blocks.ids().subspan(interval.first, count),
+                        std::span(meter.shares).subspan(interval.first, count)});
+    }
+    if (&interval != &meter.loose.back() && (broken_ || !parts_.empty())) close();
+  }
+}
+
+void IntervalSharing::Joiner::close() {
+  std::uint64_t instructions = 0;
+  for (const Part& part : parts_) instructions = add_up(part.blocks, part.shares, instructions, table_);
+  std::uint64_t shared = std::min(amount_, most_shared);
+  if (broken_) {
+    shared = at_pace(pace_, instructions, shared);
+  } else {
+    pace_ = {pace_.amount + shared, pace_.instructions + instructions};
+  }
+  if (instructions > 0) {
+    Divider divider(shared, instructions);
+    for (const Part& part : parts_) divider.divide(part.shares);
+  }
+  unattributed += std::exchange(amount_, 0) - shared;
+  parts_.clear();
+  broken_ = false;
+}
+
+void IntervalSharing::Joiner::cut(bool runs_on) {
+  broken_ = true;
+  close();
+  broken_ = runs_on;
+}
+
+void IntervalSharing::add(std::shared_ptr<Piece> piece) {
+  std::uint64_t duration_ns = 0;
+  std::uint64_t cycles = 0;
+  if (const auto& span = piece->marked_time) {
+    if (time_ns_ && span->first_ns > *time_ns_) duration_ns = span->first_ns - *time_ns_;
+    if (metering_.cycles == CycleSource::estimated) cycles = scaled(duration_ns, span->cycles_per_ns);
+    time_ns_ = span->last_ns;
+  }
+  cycles_.add(*piece, piece->cycles, cycles);
+  durations_.add(*piece, piece->durations, duration_ns);
+  // A window without a sync point gives nothing, and must not count towards the limit.
+  if (piece->stretches.empty() && !piece->end_time_ns) return;
+  held_.push_back(std::move(piece));
+  if (held_.size() <= most_pieces_held) return;
+  if (cycles_.waits_in(held_.front()->cycles)) cycles_.cut(true);
+  if (durations_.waits_in(held_.front()->durations)) durations_.cut(true);
+}
+
+void IntervalSharing::end_run() {
+  cycles_.cut(false);
+  durations_.cut(false);
+  time_ns_.reset();
+}
+
+std::shared_ptr<Piece> IntervalSharing::take() {
+  if (held_.empty() || cycles_.waits_in(held_.front()->cycles) ||
+      durations_.waits_in(held_.front()->durations)) {
+    return nullptr;
+  }
+  std::shared_ptr<Piece> piece = std::move(held_.front());
+  held_.pop_front();
+  return piece;
+}
+
+}  // namespace tracedec
