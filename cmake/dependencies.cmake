@@ -11,6 +11,8 @@ pkg_check_modules(libzstd REQUIRED IMPORTED_TARGET libzstd)
 
 find_library(LIBIPT ipt REQUIRED)
 
-# Static where possible: two more shared libraries would slow every start.
+# Static where possible: each shared library slows every start.
+find_library(LIBDEFLATE NAMES libdeflate.a deflate REQUIRED)
+find_library(LIBLZMA NAMES liblzma.a lzma REQUIRED)
 find_library(OPENCSD NAMES libopencsd.a opencsd REQUIRED)
 find_library(OPENCSD_C_API NAMES libopencsd_c_api.a opencsd_c_api REQUIRED)

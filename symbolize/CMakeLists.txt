@@ -1,7 +1,8 @@
 tracedec_room(symbolize)
 
 # The static parts start in a third of the time that the shared libLLVM takes.
-llvm_map_components_to_libnames(llvm_parts object demangle x86desc x86disassembler x86info
+llvm_map_components_to_libnames(llvm_parts object demangle debuginfodwarf x86desc x86disassembler x86info
                                 aarch64desc aarch64disassembler aarch64info armdesc armdisassembler arminfo)
 target_include_directories(tracedec_symbolize SYSTEM PRIVATE ${LLVM_INCLUDE_DIRS})
-target_link_libraries(tracedec_symbolize PUBLIC tracedec_core PRIVATE ${llvm_parts} PkgConfig::capstone Zydis::Zydis)
+target_link_libraries(tracedec_symbolize PUBLIC tracedec_core PRIVATE ${llvm_parts} PkgConfig::capstone Zydis::Zydis
+                      PkgConfig::libzstd ${LIBDEFLATE} ${LIBLZMA})

@@ -1,7 +1,6 @@
 #include "symbolize/elf.h"
 
 #include <fmt/format.h>
-#include <llvm/Demangle/Demangle.h>
 #include <llvm/Object/ELF.h>
 
 namespace tracedec::elf {
@@ -49,15 +48,30 @@ std::string build_id_in(const ELFFile<Kind>& file, const Header& header, std::ui
   return id;
 }
 
+Machine machine_of(unsigned machine) {
+  switch (machine) {
+    case llvm::ELF::EM_386: return Machine::x86_32;
+    case llvm::ELF::EM_X86_64: return Machine::x86_64;
+    case llvm::ELF::EM_ARM: return Machine::arm;
+    case llvm::ELF::EM_AARCH64: return Machine::aarch64;
+    default: return Machine::other;
+  }
+}
+
 template <typename Kind>
 Layout layout_of(const ELFFile<Kind>& file) {
-  Layout layout;
   constexpr std::size_t word = sizeof(typename Kind::uint);
+  Layout layout{.machine = machine_of(file.getHeader().e_machine),
+                .word_size = word,
+                .entry = file.getHeader().e_entry};
+  if (layout.machine == Machine::arm) layout.entry &= ~1ULL;
   if (file.getHeader().e_phoff % word == 0) {
     for (const auto& header : or_empty(file.program_headers())) {
       if (header.p_type == llvm::ELF::PT_LOAD) {
         layout.segments.push_back(
             {header.p_vaddr, header.p_offset, header.p_filesz, (header.p_flags & llvm::ELF::PF_X) != 0});
+      } else if (header.p_type == llvm::ELF::PT_GNU_EH_FRAME) {
+        layout.unwind_header = header.p_vaddr;
       } else if (header.p_type == llvm::ELF::PT_NOTE && layout.build_id.empty() &&
                  header.p_filesz <= file.getBufSize()) {
         layout.build_id = build_id_in(file, header, header.p_offset, header.p_align);
@@ -71,10 +85,6 @@ Layout layout_of(const ELFFile<Kind>& file) {
     }
     const llvm::StringRef name = or_empty(file.getSectionName(section));
     if (name == ".text") layout.debug_only = section.sh_type == llvm::ELF::SHT_NOBITS;
-    if (name == ".gnu_debuglink") {
-      const auto contents = or_empty(file.getSectionContents(section));
-      layout.debug_link.assign(contents.begin(), std::find(contents.begin(), contents.end(), 0));
-    }
   }
   return layout;
 }
@@ -85,47 +95,143 @@ Symbol::Binding binding_of(unsigned binding) {
 }
 
 template <typename Kind>
-std::vector<Symbol> symbols_of(const ELFFile<Kind>& file) {
-  std::vector<Symbol> symbols;
-  const auto sections = or_empty(file.sections());
-  for (const auto& table : sections) {
-    if (table.sh_type != llvm::ELF::SHT_SYMTAB && table.sh_type != llvm::ELF::SHT_DYNSYM) continue;
-    const llvm::StringRef strings = or_empty(file.getStringTableForSymtab(table));
-    for (const auto& symbol : or_empty(file.symbols(&table))) {
-      const unsigned type = symbol.getType();
-      const bool names_code =
-          type == llvm::ELF::STT_FUNC || type == llvm::ELF::STT_GNU_IFUNC || type == llvm::ELF::STT_NOTYPE;
-      if (!names_code || symbol.st_shndx >= sections.size()) continue;
-      const auto& section = sections[symbol.st_shndx];
-      const llvm::StringRef name = or_empty(symbol.getName(strings));
-      if ((section.sh_flags & llvm::ELF::SHF_EXECINSTR) == 0 || name.empty()) continue;
-      symbols.push_back({symbol.st_value, symbol.st_size, section.sh_addr + section.sh_size,
-                         name.substr(0, name.find('@')), binding_of(symbol.getBinding())});
-    }
+std::vector<Section> sections_of(const ELFFile<Kind>& file) {
+  std::vector<Section> sections;
+  for (const auto& header : or_empty(file.sections())) {
+    Section& section =
+        sections.emplace_back(Section{.name = or_empty(file.getSectionName(header)),
+                                      .address = header.sh_addr,
+                                      .size = header.sh_size,
+                                      .executable = (header.sh_flags & llvm::ELF::SHF_EXECINSTR) != 0,
+                                      .compressed = (header.sh_flags & llvm::ELF::SHF_COMPRESSED) != 0});
+    if (header.sh_type != llvm::ELF::SHT_NOBITS) section.contents = or_empty(file.getSectionContents(header));
   }
-  return symbols;
+  return sections;
+}
+
+/// Arm's `$a`, `$t`, `$x` and `$d` say what kind of bytes follow, and `.L` labels are the assembler's own.
+bool is_marker(llvm::StringRef name) {
+  return name.starts_with(".L") || (name.starts_with("$") && name.split('.').first.size() == 2);
+}
+
+template <typename Kind>
+void add_symbols(const ELFFile<Kind>& file, const typename Kind::Shdr& table, std::vector<Symbol>& symbols) {
+  const auto sections = or_empty(file.sections());
+  const llvm::StringRef strings = or_empty(file.getStringTableForSymtab(table));
+  const std::uint64_t thumb_bit = file.getHeader().e_machine == llvm::ELF::EM_ARM ? 1 : 0;
+  std::uint32_t source_file = 0;
+  for (const auto& symbol : or_empty(file.symbols(&table))) {
+    const unsigned type = symbol.getType();
+    const auto position = static_cast<std::uint32_t>(symbols.size());
+    // GNU ld lists the symbols that it made local under a file with no name.
+    if (type == llvm::ELF::STT_FILE)
+      source_file = or_empty(symbol.getName(strings)).empty() ? 0 : position + 1;
+    const bool is_function = type == llvm::ELF::STT_FUNC || type == llvm::ELF::STT_GNU_IFUNC;
+    if ((!is_function && type != llvm::ELF::STT_NOTYPE) || symbol.st_shndx >= sections.size()) continue;
+    const auto& section = sections[symbol.st_shndx];
+    if ((section.sh_flags & llvm::ELF::SHF_EXECINSTR) == 0) continue;
+    const llvm::StringRef name = or_empty(symbol.getName(strings)).split('@').first;
+    if (name.empty() || is_marker(name)) continue;
+    const Symbol::Binding binding = binding_of(symbol.getBinding());
+    symbols.push_back({symbol.st_value & ~(is_function ? thumb_bit : 0), symbol.st_size,
+                       section.sh_addr + section.sh_size, name, binding, type == llvm::ELF::STT_GNU_IFUNC,
+                       position, binding == Symbol::Binding::local ? source_file : 0});
+  }
+}
+
+bool imports_function(unsigned machine, unsigned type) {
+  using namespace llvm::ELF;
+  switch (machine) {
+    case EM_386: return type == R_386_JUMP_SLOT || type == R_386_GLOB_DAT || type == R_386_IRELATIVE;
+    case EM_X86_64:
+      return type == R_X86_64_JUMP_SLOT || type == R_X86_64_GLOB_DAT || type == R_X86_64_IRELATIVE;
+    case EM_AARCH64:
+      return type == R_AARCH64_JUMP_SLOT || type == R_AARCH64_GLOB_DAT || type == R_AARCH64_IRELATIVE;
+    default: return false;
+  }
+}
+
+template <typename Kind, typename Relocation>
+void add_imports(const ELFFile<Kind>& file, const typename Kind::Shdr& section,
+                 llvm::ArrayRef<Relocation> relocations, std::vector<Import>& imports) {
+  const auto* table = or_empty(file.getSection(section.sh_link));
+  const auto symbols = or_empty(file.symbols(table));
+  const llvm::StringRef strings = table != nullptr ? or_empty(file.getStringTableForSymtab(*table)) : "";
+  const bool is_lazy = or_empty(file.getSectionName(section)).ends_with(".plt");
+  for (const Relocation& relocation : relocations) {
+    if (!imports_function(file.getHeader().e_machine, relocation.getType(false))) continue;
+    Import& import = imports.emplace_back(Import{.slot = relocation.r_offset});
+    const std::uint32_t symbol = relocation.getSymbol(false);
+    if (symbol < symbols.size()) import.name = or_empty(symbols[symbol].getName(strings));
+    if constexpr (requires { relocation.r_addend; }) import.resolver = relocation.r_addend;
+    if (is_lazy) import.lazy_index = &relocation - relocations.data();
+  }
 }
 
 }  // namespace
 
-std::optional<std::uint64_t> Layout::address_of(std::uint64_t file_offset) const {
+const Segment* Layout::segment_at(std::uint64_t file_offset) const {
   for (const Segment& segment : segments) {
-    if (file_offset - segment.offset < segment.size) return segment.address + (file_offset - segment.offset);
+    if (file_offset - segment.offset < segment.size) return &segment;
+  }
+  return nullptr;
+}
+
+std::optional<std::uint64_t> Layout::address_of(std::uint64_t file_offset) const {
+  const Segment* segment = segment_at(file_offset);
+  return segment != nullptr ? std::optional(segment->address + (file_offset - segment->offset))
+                            : std::nullopt;
+}
+
+std::optional<std::uint64_t> Layout::offset_of(std::uint64_t address) const {
+  for (const Segment& segment : segments) {
+    if (address - segment.address < segment.size) return segment.offset + (address - segment.address);
   }
   return std::nullopt;
+}
+
+Bytes Layout::loaded_at(Bytes file, std::uint64_t address) const {
+  const std::uint64_t offset = offset_of(address).value_or(file.size());
+  if (offset >= file.size()) return {};
+  const Segment& segment = *segment_at(offset);
+  return file.subspan(offset, std::min(file.size() - offset, segment.size - (offset - segment.offset)));
 }
 
 std::optional<Layout> read_layout(Bytes file) {
   return with_file<std::optional<Layout>>(file, [](const auto& parsed) { return layout_of(parsed); });
 }
 
-std::vector<Symbol> read_symbols(Bytes file) {
-  return with_file<std::vector<Symbol>>(file, [](const auto& parsed) { return symbols_of(parsed); });
+std::vector<Section> read_sections(Bytes file) {
+  return with_file<std::vector<Section>>(file, [](const auto& parsed) { return sections_of(parsed); });
 }
 
-std::string demangle(std::string_view name) {
-  std::string demangled;
-  return llvm::nonMicrosoftDemangle(name, demangled) ? demangled : std::string(name);
+const Section* find_section(const std::vector<Section>& sections, std::string_view name) {
+  const auto found = std::ranges::find(sections, name, &Section::name);
+  return found != sections.end() ? &*found : nullptr;
+}
+
+void read_symbols(Bytes file, std::vector<Symbol>& symbols) {
+  with_file<bool>(file, [&](const auto& parsed) {
+    for (const auto& table : or_empty(parsed.sections())) {
+      if (table.sh_type == llvm::ELF::SHT_SYMTAB || table.sh_type == llvm::ELF::SHT_DYNSYM) {
+        add_symbols(parsed, table, symbols);
+      }
+    }
+    return true;
+  });
+}
+
+std::vector<Import> read_imports(Bytes file) {
+  return with_file<std::vector<Import>>(file, [](const auto& parsed) {
+    std::vector<Import> imports;
+    for (const auto& section : or_empty(parsed.sections())) {
+      if (section.sh_type == llvm::ELF::SHT_RELA)
+        add_imports(parsed, section, or_empty(parsed.relas(section)), imports);
+      if (section.sh_type == llvm::ELF::SHT_REL)
+        add_imports(parsed, section, or_empty(parsed.rels(section)), imports);
+    }
+    return imports;
+  });
 }
 
 }  // namespace tracedec::elf

@@ -20,15 +20,6 @@ bool same_build_id(std::string_view recorded, std::string_view found) {
          recorded.find_first_not_of('0', found.size()) == std::string_view::npos;
 }
 
-/// `..` in a recorded path cannot climb out of `root`.
-std::string below(const std::string& root, const fs::path& path) {
-  return fs::path(root) / ("/" / path).lexically_normal().relative_path();
-}
-
-std::string by_build_id(const std::string& root, const std::string& id) {
-  return below(root, fmt::format(".build-id/{}/{}", id.substr(0, 2), id.substr(2)));
-}
-
 fs::path without_deleted_mark(std::string_view path) {
   constexpr std::string_view mark = " (deleted)";
   return path.ends_with(mark) ? path.substr(0, path.size() - mark.size()) : path;
@@ -100,6 +91,14 @@ std::string objection(Image& image, Bytes file) {
 
 }  // namespace
 
+std::string below(const std::string& root, const std::string& path) {
+  return fs::path(root) / (fs::path("/") / path).lexically_normal().relative_path();
+}
+
+std::string by_build_id(const std::string& root, const std::string& id) {
+  return below(root, fmt::format(".build-id/{}/{}", id.substr(0, 2), id.substr(2)));
+}
+
 bool is_anonymous(std::string_view path) {
   return path.empty() || path.starts_with("//anon") || path.starts_with("/dev/zero") ||
          path.starts_with("/anon_hugepage") || path.starts_with("/memfd:") || path.starts_with("/SYSV") ||
@@ -118,34 +117,6 @@ std::unique_ptr<MappedFile> find_image(Image& image, const SearchPaths& paths) {
     }
     const std::string note = reason.empty() ? place : fmt::format("{} ({})", place, reason);
     if (std::ranges::find(image.searched, note) == image.searched.end()) image.searched.push_back(note);
-  }
-  return nullptr;
-}
-
-std::unique_ptr<MappedFile> find_debug_file(const Image& image, const elf::Layout& layout,
-                                            const SearchPaths& paths) {
-  if (layout.build_id.size() <= 2) return nullptr;
-  std::vector<std::string> roots = paths.debug_dirs;
-  roots.push_back(below(paths.symfs.empty() ? "/" : paths.symfs, "usr/lib/debug"));
-  const fs::path link = fs::path(layout.debug_link).filename();
-  const fs::path folder = fs::path(image.found_at).parent_path();
-
-  std::vector<std::string> places;
-  for (const std::string& root : roots) {
-    places.push_back(by_build_id(root, layout.build_id) + ".debug");
-    if (link.empty()) continue;
-    places.push_back(below(root, link));
-    places.push_back(below(root, fs::path(image.path).parent_path() / link));
-  }
-  if (!link.empty()) places.insert(places.end(), {folder / link, folder / ".debug" / link});
-  if (!paths.build_id_cache.empty())
-    places.push_back(by_build_id(paths.build_id_cache, layout.build_id) + "/debug");
-
-  for (const std::string& place : places) {
-    auto file = MappedFile::open(place);
-    if (!file) continue;
-    const auto found = elf::read_layout((*file)->bytes());
-    if (found && found->build_id == layout.build_id) return std::move(*file);
   }
   return nullptr;
 }

@@ -27,8 +27,10 @@ inline constexpr std::string_view member_mark = "!/";
 /// Looks for the file that `image.path` and `image.build_id` name, and fills in the rest of `image`.
 std::unique_ptr<MappedFile> find_image(Image& image, const SearchPaths& paths);
 
-/// Looks for the separate debug file of an image that was found.
-std::unique_ptr<MappedFile> find_debug_file(const Image& image, const elf::Layout& layout,
-                                            const SearchPaths& paths);
+/// A path that a file names, taken from `root`. `..` cannot climb out of it.
+std::string below(const std::string& root, const std::string& path);
+
+/// Where a folder that is ordered by build id keeps that id's file.
+std::string by_build_id(const std::string& root, const std::string& id);
 
 }  // namespace tracedec

@@ -9,9 +9,7 @@
 #include <vector>
 
 #include "core/code.h"
-#include "core/symbols.h"
 #include "symbolize/image_search.h"
-#include "symbolize/symbol_table.h"
 #include "symbolize/zip.h"
 #include "tracedec/options.h"
 
@@ -41,16 +39,9 @@ class ImageStore {
   std::vector<ImageId> distinct() const;
 
   const Image& image(ImageId id) const;
-  std::optional<Symbol> symbol_at(ImageId id, std::uint64_t file_offset);
-  const Location& locate(ImageId id, std::uint64_t file_offset);
+  const SearchPaths& paths() const { return paths_; }
 
  private:
-  struct Body {
-    Origin origin;
-    Function function;
-    Scope scope;
-    Location location;
-  };
   struct ImageFile {
     Image image;
     ImageId first_id = 0;
@@ -59,10 +50,6 @@ class ImageStore {
     std::once_flag searched;
     std::unique_ptr<MappedFile> contents;
     std::vector<std::uint8_t> aligned_contents;
-    std::unique_ptr<MappedFile> debug_contents;
-    elf::Layout layout;
-    std::optional<SymbolTable> symbols;
-    std::map<const elf::Symbol*, Body> bodies;
   };
   struct Entry {
     ImageFile* file;
@@ -75,14 +62,12 @@ class ImageStore {
   };
 
   ImageFile& add_file(const std::string& path);
-  void read_symbols(ImageFile& file) const;
 
   SearchPaths paths_;
   std::deque<ImageFile> files_;
   std::vector<Entry> entries_;
   std::map<std::pair<std::string, std::string>, ImageId> by_path_and_build_id_;
   std::map<std::string, Archive> archives_;
-  std::uint32_t bodies_ = 0;
 };
 
 }  // namespace tracedec

@@ -9,6 +9,7 @@
 #include "symbolize/address_history.h"
 #include "symbolize/disassembler.h"
 #include "symbolize/image_store.h"
+#include "symbolize/symbols/symbolizer.h"
 
 namespace tracedec {
 
@@ -34,16 +35,20 @@ class Program final : public Code, public Symbols {
   std::optional<Instruction> instruction(Isa isa, Bytes bytes) const override;
 
   std::optional<Symbol> symbol_at(ImageId image, std::uint64_t file_offset) override {
-    return images_.symbol_at(image, file_offset);
+    const Function& function = function_at(image, file_offset);
+    if (function.coverage != Coverage::named) return std::nullopt;
+    return Symbol{function.name, file_offset - function.entry};
   }
   const Function& function_at(ImageId image, std::uint64_t file_offset) override {
-    return *locate(image, file_offset).scope->function;
+    return symbolizer_.function_at(image, file_offset);
   }
   const Location& locate(ImageId image, std::uint64_t file_offset) override {
-    return images_.locate(image, file_offset);
+    return symbolizer_.locate(image, file_offset);
   }
-  std::optional<std::uint64_t> landing_pad(ImageId, std::uint64_t) override { return std::nullopt; }
-  std::vector<std::string> warnings() const override { return {}; }
+  std::optional<std::uint64_t> landing_pad(ImageId image, std::uint64_t return_offset) override {
+    return symbolizer_.landing_pad(image, return_offset);
+  }
+  std::vector<std::string> warnings() const override { return symbolizer_.warnings(); }
   std::string disassemble(Isa isa, Bytes bytes, std::uint64_t address) override {
     return disassembler_.text(isa, bytes, address);
   }
@@ -51,6 +56,7 @@ class Program final : public Code, public Symbols {
  private:
   ImageStore images_;
   std::optional<AddressHistory> history_;
+  Symbolizer symbolizer_{images_};
   Disassembler disassembler_;
 };
 

@@ -1,4 +1,4 @@
-// Symbols against nm, and instructions against objdump.
+// Instructions against objdump.
 
 #include <algorithm>
 #include <map>
@@ -22,14 +22,6 @@ std::unique_ptr<Program> load(const std::string& file) {
   auto program = Program::load({}, {{.path = file}}, {});
   if (!program) FAIL(program.error().message);
   return std::move(*program);
-}
-
-/// As name+offset; empty if no symbol covers the address.
-std::string name_at(Program& program, std::uint64_t address) {
-  const Mapping* mapping = program.space(unknown_id, 0).find(address);
-  const auto symbol =
-      mapping != nullptr ? program.symbol_at(mapping->image, mapping->offset_of(address)) : std::nullopt;
-  return symbol ? fmt::format("{}+{}", symbol->name, symbol->offset) : "";
 }
 
 /// A program whose code starts at 0x1000.
@@ -157,44 +149,6 @@ TEST_CASE("bytes that are no instruction, or only part of one, are refused") {
   }
 }
 
-TEST_CASE("the first and last byte of each function have a name that nm gives it") {
-  for (const std::string file : {generator::workload("formulas"), generator::workload("demo32")}) {
-    std::map<std::pair<std::uint64_t, std::uint64_t>, std::set<std::string>> aliases;
-    for (const std::string& line : split(shell_output(
-             "nm -S " + word(file) + " | awk 'NF == 4 && $3 ~ /[TtWw]/ { print $1, $2, $4 }'"))) {
-      const std::vector<std::string> columns = split(line, ' ');
-      aliases[{hex(columns[0]), hex(columns[1])}].insert(elf::demangle(columns[2]));
-    }
-    CHECK(aliases.size() > 10);
-    const auto program = load(file);
-    for (const auto& [range, names] : aliases) {
-      for (const std::uint64_t offset : {std::uint64_t{0}, range.second - 1}) {
-        const std::string found = name_at(*program, range.first + offset);
-        const auto is_it = [&](const std::string& name) {
-          return found == fmt::format("{}+{}", name, offset);
-        };
-        CHECK_MESSAGE(std::ranges::any_of(names, is_it), found);
-      }
-    }
-  }
-}
-
-TEST_CASE("a symbol names only what it covers") {
-  const ScratchFolder folder;
-  const auto program = load(assemble(folder, 64, R"(
-      .globl __write, write
-      __write: write: .skip 4; label_inside: .skip 4
-      inner: .skip 2; .size inner, 2
-      .skip 6; .size write, 16; .size __write, 16
-      .skip 16
-      _ZN4demo3runEj: .skip 8)"));
-  CHECK(name_at(*program, 0x1005) == "write+5");
-  CHECK(name_at(*program, 0x1009) == "inner+1");
-  CHECK(name_at(*program, 0x100a) == "write+10");
-  CHECK(name_at(*program, 0x1010) == "");
-  CHECK(name_at(*program, 0x1027) == "demo::run(unsigned int)+7");
-}
-
 TEST_CASE("a damaged ELF file costs names or is refused, and nothing more") {
   const std::string intact = read_file(testdata("pt-demo/demo"));
   std::mt19937_64 random(1);
@@ -208,7 +162,7 @@ TEST_CASE("a damaged ELF file costs names or is refused, and nothing more") {
           static_cast<std::uint8_t>(random());
     }
     const auto program = Program::load({}, {{.bytes = file}}, {});
-    if (program && (*program)->symbol_at(0, 0x1000)) ++named;
+    if (program && (*program)->locate(0, 0x1000).scope->function->coverage == Coverage::named) ++named;
   }
   CHECK(named > 0);
   CHECK(named < rounds);

@@ -158,11 +158,11 @@ TEST_CASE_FIXTURE(Places, "a debug file is no code, but names the code of a stri
   const std::string debug_file = read_file(image);
   shell_output("objcopy --strip-all " + word(demo) + ' ' + word(image));
   look_for("/demo", demo_id());
-  CHECK(!program->symbol_at(0, 0x1000));
+  CHECK(program->function_at(0, 0x1000).coverage != Coverage::named);
 
   folder.write(by_id("second") + ".debug", debug_file);
   look_for("/demo", demo_id());
-  CHECK(program->symbol_at(0, 0x1000).value_or(Symbol{}).name == "_start");
+  CHECK(program->function_at(0, 0x1000).name == "_start");
 }
 
 TEST_CASE("--image maps an ELF file by its segments, and anything else flat") {

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <cstdint>
+#include <cstdlib>
+#include <memory>
+
+#include "core/files.h"
+#include "tracedec/result.h"
+
+namespace tracedec {
+
+/// Memory that is not cleared first, since debug sections run to hundreds of megabytes.
+struct Unpacked {
+  struct Free {
+    void operator()(std::uint8_t* start) const { std::free(start); }
+  };
+
+  std::unique_ptr<std::uint8_t, Free> start{};
+  std::size_t size = 0;
+
+  Bytes bytes() const { return {start.get(), size}; }
+};
+
+/// A section with an ELF compression header (zlib or zstd), or with the older one of `.zdebug` sections.
+/// Errors give only the reason.
+Result<Unpacked> unpack_section(Bytes contents, std::uint8_t word_size);
+
+Result<Unpacked> unpack_xz(Bytes contents);
+
+/// As in a debug link.
+std::uint32_t crc32_of(Bytes contents);
+
+}  // namespace tracedec

@@ -1,0 +1,142 @@
+#include "symbolize/debug_search.h"
+
+#include <algorithm>
+#include <filesystem>
+
+#include <fmt/format.h>
+
+#include "symbolize/byte_reader.h"
+
+namespace tracedec {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::string_view system_root = "/usr/lib/debug";
+
+/// What a file says of its supplement; or, in DWARF 5, a supplement of itself.
+struct SupplementLink {
+  std::string path;
+  std::string id;
+};
+
+SupplementLink supplement_link(ObjectFile& file) {
+  const bool is_standard = file.has(".debug_sup");
+  ByteReader reader(file.contents(is_standard ? ".debug_sup" : ".gnu_debugaltlink"));
+  if (is_standard) reader.take(3);  // The version, and whether this is the supplement.
+  const std::string_view path = reader.text();
+  const Bytes id = is_standard ? reader.take(reader.leb128()) : reader.rest();
+  return {std::string(path), fmt::format("{:02x}", fmt::join(id, ""))};
+}
+
+fs::path folder_of(const std::string& file) { return fs::path(file).parent_path(); }
+
+}  // namespace
+
+DebugSearch::DebugSearch(const Image& image, const SearchPaths& paths, Warnings& warnings)
+    : image_(image), paths_(paths), warnings_(warnings), roots_(paths.debug_dirs) {
+  roots_.push_back(in_symfs(std::string(system_root)));
+}
+
+std::string DebugSearch::in_symfs(const std::string& path) const {
+  return paths_.symfs.empty() ? path : below(paths_.symfs, path);
+}
+
+std::vector<std::string> DebugSearch::debug_places(const std::string& build_id,
+                                                   const std::string& link) const {
+  const bool has_id = build_id.size() > 2;
+  std::vector<std::string> places;
+  for (const std::string& root : roots_) {
+    if (has_id) places.push_back(by_build_id(root, build_id) + ".debug");
+    if (!link.empty())
+      places.insert(places.end(), {below(root, link), below(root, folder_of(image_.path) / link)});
+  }
+  if (!link.empty() && !image_.found_at.empty()) {
+    const fs::path folder = folder_of(image_.found_at);
+    places.insert(places.end(), {folder / link, folder / ".debug" / link});
+  }
+  if (!has_id) return places;
+  if (!paths_.build_id_cache.empty())
+    places.push_back(by_build_id(paths_.build_id_cache, build_id) + "/debug");
+  // A copy from before it was stripped.
+  for (const std::string& root : paths_.debug_dirs) {
+    places.insert(places.end(), {below(root, image_.path), below(root, fs::path(image_.path).filename())});
+  }
+  return places;
+}
+
+std::unique_ptr<ObjectFile> DebugSearch::debug_file(ObjectFile& image) const {
+  const std::string& build_id = image.layout().build_id;
+  ByteReader reader(image.contents(".gnu_debuglink"));
+  const std::string link = fs::path(reader.text()).filename();
+  reader.take(-reader.address() % 4);
+  const std::uint64_t checksum = reader.number(4);
+
+  std::unique_ptr<ObjectFile> symbols_only;
+  std::string misfit;
+  for (const std::string& place : debug_places(build_id, link)) {
+    auto file = place != image_.found_at ? ObjectFile::open(place, warnings_) : nullptr;
+    if (!file) continue;
+    if (build_id.empty() ? crc32_of(file->bytes()) != checksum : file->layout().build_id != build_id) {
+      if (misfit.empty() && file->has(".debug_info")) misfit = place;
+    } else if (file->has(".debug_info")) {
+      return file;
+    } else if (!symbols_only && file->has(".symtab")) {
+      symbols_only = std::move(file);
+    }
+  }
+  if (!misfit.empty()) warnings_.add(image.path(), Warnings::Kind::wrong_debug_file, misfit);
+  return symbols_only;
+}
+
+std::unique_ptr<ObjectFile> DebugSearch::supplement(ObjectFile& file) const {
+  const SupplementLink link = supplement_link(file);
+  if (link.path.empty()) return nullptr;
+  const fs::path path = link.path;
+  // A relative path starts from the file itself, not from a link to it in .build-id.
+  std::error_code ignored;
+  const fs::path folder = fs::weakly_canonical(file.path(), ignored).parent_path();
+  std::vector<std::string> places{path.is_absolute() ? fs::path(in_symfs(path)) : folder / path,
+                                  folder / path.filename()};
+  for (const std::string& root : roots_) {
+    if (link.id.size() > 2) places.push_back(by_build_id(root, link.id) + ".debug");
+    if (link.path.starts_with(system_root))
+      places.push_back(below(root, link.path.substr(system_root.size())));
+    places.insert(places.end(), {below(root, path), below(root, path.filename())});
+  }
+  for (const std::string& place : places) {
+    auto found = ObjectFile::open(place, warnings_);
+    if (!found) continue;
+    const SupplementLink own = supplement_link(*found);
+    if (own.path.empty() && (found->has(".debug_sup") ? own.id : found->layout().build_id) == link.id)
+      return found;
+  }
+  warnings_.add(file.path(), Warnings::Kind::missing_supplement, link.path);
+  return nullptr;
+}
+
+std::vector<std::string> DebugSearch::package_places(const ObjectFile& file) const {
+  const std::string package = image_.path + ".dwp";
+  std::vector<std::string> places{file.path() + ".dwp", in_symfs(package)};
+  if (!image_.found_at.empty()) places.push_back(image_.found_at + ".dwp");
+  for (const std::string& root : roots_) {
+    places.insert(places.end(), {below(root, package), below(root, fs::path(package).filename())});
+  }
+  return places;
+}
+
+std::vector<std::string> DebugSearch::split_places(const ObjectFile& file, std::string_view folder,
+                                                   std::string_view name) const {
+  const fs::path as_built = fs::path(folder) / name;
+  std::vector<std::string> places{in_symfs(as_built)};
+  std::vector<std::string> roots = paths_.debug_dirs;
+  roots.push_back(folder_of(file.path()));
+  if (!image_.found_at.empty()) roots.push_back(folder_of(image_.found_at));
+  for (const std::string& root : roots) {
+    places.insert(places.end(),
+                  {below(root, as_built), below(root, std::string(name)), below(root, as_built.filename())});
+  }
+  return places;
+}
+
+}  // namespace tracedec

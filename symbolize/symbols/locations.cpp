@@ -1,0 +1,74 @@
+#include "symbolize/symbols/locations.h"
+
+#include "symbolize/dwarf/declaration.h"
+#include "symbolize/mangling.h"
+
+namespace tracedec {
+
+const Location& Locations::at(std::uint64_t file_offset) {
+  const auto [function, subprogram] = functions_.at(file_offset);
+  Location location{.id = ids_.location, .scope = &own_scope(function)};
+  const auto address = tables_.layout().address_of(file_offset);
+  if (dwarf::DebugInfo* debug_info = address ? tables_.debug_info() : nullptr) {
+    if (subprogram) location.scope = &innermost(*location.scope, subprogram, *address);
+    const dwarf::SourceLine source = debug_info->line_at(*address);
+    location.file = source.file;
+    location.line = source.line;
+  }
+  const auto [kept, is_new] = locations_.insert(location);
+  if (is_new) ++ids_.location;
+  return *kept;
+}
+
+const Scope& Locations::own_scope(const Function& function) {
+  const auto [place, is_new] = own_scopes_.try_emplace(&function);
+  if (is_new) {
+    place->second = {.id = ids_.scope++,
+                     .origin = function.origin,
+                     .function = &function,
+                     .name = function.name,
+                     .entry = function.entry};
+  }
+  return place->second;
+}
+
+const Scope& Locations::innermost(const Scope& own, dwarf::Die subprogram, std::uint64_t address) {
+  Tree& tree = trees_.try_emplace(subprogram, subprogram).first->second;
+  const auto& copies = tree.inlined.copies();
+  std::vector<std::uint32_t> unmade;
+  auto copy = tree.inlined.copy_at(address);
+  for (; copy && tree.scopes[*copy] == nullptr; copy = copies[*copy].parent) unmade.push_back(*copy);
+
+  const Scope* scope = copy ? tree.scopes[*copy] : &own;
+  for (; !unmade.empty(); unmade.pop_back())
+    scope = tree.scopes[unmade.back()] = &add_scope(copies[unmade.back()], *scope);
+  return *scope;
+}
+
+const Scope& Locations::add_scope(const dwarf::InlineTree::Copy& copy, const Scope& parent) {
+  const Callee& callee = callee_of(copy.die);
+  const dwarf::SourceLine call = copy.call_site();
+  const auto entry = copy.entry ? tables_.layout().offset_of(*copy.entry) : std::nullopt;
+  return inlined_scopes_.emplace_back(Scope{.id = ids_.scope++,
+                                            .origin = callee.origin,
+                                            .function = parent.function,
+                                            .name = callee.name,
+                                            .parent = &parent,
+                                            .depth = parent.depth + 1,
+                                            .entry = entry.value_or(no_address),
+                                            .call_file = call.file,
+                                            .call_line = call.line});
+}
+
+const Locations::Callee& Locations::callee_of(dwarf::Die copy) {
+  const dwarf::Die abstract = copy.reference(dwarf::Attribute::abstract_origin);
+  const auto [place, is_new] = callees_.try_emplace(abstract ? abstract : copy);
+  if (is_new) {
+    const dwarf::Declaration declared = dwarf::declaration_of(place->first);
+    const std::string_view name = declared.linkage_name.empty() ? declared.name : declared.linkage_name;
+    place->second = {name.empty() ? "??" : demangled(name), &functions_.origin(declared.identity)};
+  }
+  return place->second;
+}
+
+}  // namespace tracedec

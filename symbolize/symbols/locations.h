@@ -1,0 +1,59 @@
+#pragma once
+
+#include <cstdint>
+#include <deque>
+#include <map>
+#include <unordered_map>
+#include <unordered_set>
+
+#include "symbolize/dwarf/inline_tree.h"
+#include "symbolize/symbols/functions.h"
+
+namespace tracedec {
+
+/// The scopes and source lines of one image.
+class Locations {
+ public:
+  Locations(ImageTables& tables, Functions& functions, NextIds& ids)
+      : tables_(tables), functions_(functions), ids_(ids) {}
+
+  const Location& at(std::uint64_t file_offset);
+
+ private:
+  struct Tree {
+    explicit Tree(dwarf::Die subprogram) : inlined(subprogram), scopes(inlined.copies().size()) {}
+
+    dwarf::InlineTree inlined;
+    std::vector<const Scope*> scopes;  // For each copy, once it is needed.
+  };
+  struct Callee {
+    std::string name;
+    const Origin* origin = nullptr;
+  };
+  struct Hash {
+    std::size_t operator()(const Location& location) const {
+      return location.scope->id * 40503ULL + location.line;
+    }
+  };
+  struct SamePlace {
+    bool operator()(const Location& a, const Location& b) const {
+      return a.scope == b.scope && a.line == b.line && a.file == b.file;
+    }
+  };
+
+  const Scope& own_scope(const Function& function);
+  const Scope& innermost(const Scope& own, dwarf::Die subprogram, std::uint64_t address);
+  const Scope& add_scope(const dwarf::InlineTree::Copy& copy, const Scope& parent);
+  const Callee& callee_of(dwarf::Die copy);
+
+  ImageTables& tables_;
+  Functions& functions_;
+  NextIds& ids_;
+  std::unordered_map<const Function*, Scope> own_scopes_;
+  std::deque<Scope> inlined_scopes_;
+  std::map<dwarf::Die, Tree> trees_;
+  std::map<dwarf::Die, Callee> callees_;
+  std::unordered_set<Location, Hash, SamePlace> locations_;
+};
+
+}  // namespace tracedec

@@ -1,0 +1,61 @@
+#include "symbolize/symbols/symbolizer.h"
+
+#include <map>
+
+#include "symbolize/symbols/locations.h"
+
+namespace tracedec {
+
+struct Symbolizer::State {
+  struct ImageSymbols {
+    ImageSymbols(const Image& image, State& state)
+        : tables(image, state.images.paths(), state.warnings),
+          functions(tables, state.ids),
+          locations(tables, functions, state.ids) {}
+
+    ImageTables tables;
+    Functions functions;
+    Locations locations;
+  };
+
+  explicit State(const ImageStore& store) : images(store) {}
+
+  ImageSymbols& of(ImageId id) {
+    if (id >= by_id.size()) by_id.resize(id + 1);
+    if (by_id[id] == nullptr) {
+      const Image& image = images.image(id);
+      by_id[id] = &by_file.try_emplace(&image, image, *this).first->second;
+    }
+    return *by_id[id];
+  }
+
+  const ImageStore& images;
+  Warnings warnings;
+  NextIds ids;
+  std::map<const Image*, ImageSymbols> by_file;
+  std::vector<ImageSymbols*> by_id;
+};
+
+Symbolizer::Symbolizer(const ImageStore& images) : state_(std::make_unique<State>(images)) {}
+
+Symbolizer::~Symbolizer() = default;
+
+const Function& Symbolizer::function_at(ImageId image, std::uint64_t file_offset) {
+  return state_->of(image).functions.at(file_offset).function;
+}
+
+const Location& Symbolizer::locate(ImageId image, std::uint64_t file_offset) {
+  return state_->of(image).locations.at(file_offset);
+}
+
+std::optional<std::uint64_t> Symbolizer::landing_pad(ImageId image, std::uint64_t return_offset) {
+  const ImageTables& tables = state_->of(image).tables;
+  // The call may end its segment.
+  const auto last_byte = tables.layout().address_of(return_offset - 1);
+  const auto pad = last_byte ? tables.unwind().landing_pad(*last_byte + 1) : std::nullopt;
+  return pad ? tables.layout().offset_of(*pad) : std::nullopt;
+}
+
+std::vector<std::string> Symbolizer::warnings() const { return state_->warnings.lines(); }
+
+}  // namespace tracedec

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/scope.h"
+#include "symbolize/image_store.h"
+
+namespace tracedec {
+
+/// Answers the questions of `Symbols` about names, reading each image when it is first asked about.
+class Symbolizer {
+ public:
+  explicit Symbolizer(const ImageStore& images);
+  Symbolizer(const Symbolizer&) = delete;
+  Symbolizer& operator=(const Symbolizer&) = delete;
+  ~Symbolizer();
+
+  const Function& function_at(ImageId image, std::uint64_t file_offset);
+  const Location& locate(ImageId image, std::uint64_t file_offset);
+  std::optional<std::uint64_t> landing_pad(ImageId image, std::uint64_t return_offset);
+  std::vector<std::string> warnings() const;
+
+ private:
+  struct State;
+
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace tracedec
