@@ -9,3 +9,6 @@ add_library(reference_decoder_paths INTERFACE)
 target_compile_definitions(reference_decoder_paths INTERFACE LIBIPT_COUNT="$<TARGET_FILE:libipt-count>"
                                                              OPENCSD_COUNT="$<TARGET_FILE:opencsd-count>")
 add_dependencies(reference_decoder_paths libipt-count opencsd-count)
+
+add_executable(symbols-locate symbols_locate.cpp)
+target_link_libraries(symbols-locate PRIVATE tracedec_symbolize)
