@@ -7,7 +7,7 @@
 namespace tracedec {
 
 FlowBuilder::FlowBuilder(const DecodeSetup& setup, const Window& window, Piece& piece)
-    : setup_(setup), window_(window), piece_(piece), meters_(window.metering, piece) {}
+    : setup_(setup), window_(window), piece_(piece), meters_(window, piece) {}
 
 Context FlowBuilder::current_context() {
   const TraceRun& run = *window_.run;

@@ -33,6 +33,8 @@ void MeterWriter::mark_cycles_over(std::uint64_t threshold, std::uint64_t cycles
     // is a second witness, since a unit may commit several branches at once.
     const bool was_brief = piece_.blocks.size() > *restart + 1 && cycles < 2 * threshold;
     if (!was_brief) piece_.cycles.rest.broken = true;
+  } else if (starts_run_ && piece_.cycles.marks.empty()) {
+    piece_.cycles.rest.broken = true;  // The count began in trace that is lost.
   }
   mark_cycles(cycles);
 }

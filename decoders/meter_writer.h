@@ -3,14 +3,15 @@
 #include <cstdint>
 #include <optional>
 
-#include "core/piece.h"
+#include "core/protocol.h"
 
 namespace tracedec {
 
 /// Writes the marks of a piece's meters. Each is put after the blocks that the piece has at that moment.
 class MeterWriter {
  public:
-  MeterWriter(const Metering& metering, Piece& piece) : metering_(metering), piece_(piece) {}
+  MeterWriter(const Window& window, Piece& piece)
+      : metering_(window.metering), piece_(piece), starts_run_(window.begin == 0) {}
 
   bool is_on() const { return metering_.any(); }
   bool has_counts() const { return metering_.has_counts; }
@@ -33,6 +34,8 @@ class MeterWriter {
 
   /// `cycles_per_ns` is for the estimate.
   void mark_time(std::uint64_t time_ns, double cycles_per_ns);
+  /// The next interval of time holds some that passed in an earlier gap.
+  void note_late_time() { piece_.durations.rest.broken = true; }
 
   /// Tracing was off for a while that the trace does not measure apart, as before Arm's Trace On.
   void note_restart();
@@ -50,6 +53,7 @@ class MeterWriter {
 
   Metering metering_;
   Piece& piece_;
+  bool starts_run_;
   std::optional<std::size_t> paused_at_;
   std::optional<std::size_t> restarted_at_;  // Since the last count.
 };

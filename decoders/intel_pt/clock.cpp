@@ -55,6 +55,9 @@ void Clock::apply_mtc(std::uint64_t payload) {
   // With a cycle threshold there may have been no CYC since the last MTC, and the next one covers both
   // periods.
   if (cycles_ == 0 && !is_first) return;
+  // Likewise if the last CYC is less than the threshold ago: the next one counts from there.
+  const std::uint64_t since_cyc = *known_ - counted_ticks();
+  if (config_->nom_freq != 0 && since_cyc < config_->cyc_threshold * pace_.ticks / pace_.cycles) return;
   // The first period after a PSB is not whole, and may lack a CYC (SKL168).
   if (!is_first) measure_pace(*known_);
   cycles_from_ = *known_;
@@ -73,9 +76,13 @@ std::uint64_t Clock::crystal_time() const {
   return crystal_origin_ + crystal_ticks_ * config_->ctc_numerator / config_->ctc_denominator;
 }
 
+std::uint64_t Clock::counted_ticks() const {
+  return cycles_from_ + (cycles_ == 0 ? 0 : cycles_ * pace_.ticks / pace_.cycles);
+}
+
 std::optional<std::uint64_t> Clock::ticks() const {
   if (!known_) return std::nullopt;
-  return std::max(*known_, cycles_from_ + (cycles_ == 0 ? 0 : cycles_ * pace_.ticks / pace_.cycles));
+  return std::max(*known_, counted_ticks());
 }
 
 std::optional<std::uint64_t> Clock::to_ns(std::uint64_t ticks) const {

@@ -56,6 +56,7 @@ class Clock {
   void apply_cbr(std::uint8_t ratio);
   void measure_pace(std::uint64_t now);
   std::uint64_t crystal_time() const;
+  std::uint64_t counted_ticks() const;
 
   const Config* config_;
   std::optional<std::uint64_t> known_;  // The counter at the last TSC or MTC.

@@ -76,7 +76,7 @@ Config::Config(const TraceStream& stream, const std::optional<TimeConversion>& c
   traces_branches = value("branch", 1) != 0;
   compresses_returns = value("noretcomp") == 0;
   sends_cyc = value("cyc") != 0;
-  has_cyc_threshold = value("cyc_thresh") > 1;  // It is 2^(n - 1) cycles.
+  cyc_threshold = (std::uint64_t{1} << (value("cyc_thresh") & 0xf)) / 2;
   mtc_freq = value("mtc_freq") & 0xf;
   ctc_numerator = static_cast<std::uint32_t>(value("ctc_numerator"));
   ctc_denominator = static_cast<std::uint32_t>(value("ctc_denominator"));

@@ -39,8 +39,8 @@ struct Config {
   bool may_defer_tips = true;  ///< It may send a TIP after TNT bits of later branches.
   bool traces_branches = true;
   bool compresses_returns = true;
-  bool sends_cyc = false;  ///< False if that is unknown.
-  bool has_cyc_threshold = false;
+  bool sends_cyc = false;           ///< False if that is unknown.
+  std::uint64_t cyc_threshold = 0;  ///< Cycles that must pass between two CYC packets.
   std::vector<AddressFilter> filters;
 
   unsigned mtc_freq = 0;

@@ -43,7 +43,7 @@ Stopwatch::Stopwatch(const Config& config, const Header& header, Clock& clock, M
     : clock_(clock),
       meters_(meters),
       follows_cyc_(meters.is_on() && meters.has_counts()),
-      has_threshold_(config.has_cyc_threshold) {
+      has_threshold_(config.cyc_threshold > 1) {
   if (header.ip != no_address) {
     meters_.resume();
   } else {
@@ -66,8 +66,10 @@ void Stopwatch::mark() {
 
 void Stopwatch::after(Kind packet, bool traced) {
   if (packet == Kind::cyc) after_cyc_ = true;
+  if (packet == Kind::ovf) clock_is_behind_ = true;
   if (packet == Kind::mtc || packet == Kind::tsc) {
     after_cyc_ = false;
+    if (std::exchange(clock_is_behind_, false)) meters_.note_late_time();
     if (!follows_cyc_) mark_time();
   }
   if (!is_about_an_instruction(packet)) return;

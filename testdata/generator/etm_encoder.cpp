@@ -10,9 +10,13 @@ constexpr std::uint64_t cycle_counter_limit = 1 << 20;
 
 }  // namespace
 
+void EtmEncoder::enter(std::uint64_t ip) {
+  if (!overflowing_ && (!trace_is_on_ || after_branch_)) announce_position(ip);
+}
+
 void EtmEncoder::execute(const Step& step) {
+  enter(step.ip);
   if (!overflowing_) {
-    if (!trace_is_on_ || after_branch_) announce_position(step.ip);
     encode_branch(step);
     if (step.branch != Branch::none) write_cycles();
   }
@@ -34,7 +38,12 @@ void EtmEncoder::set_context_id(std::uint32_t id) {
 
 void EtmEncoder::elapse(std::uint64_t cycles) {
   now_ += cycles;
-  if (trace_is_on_) uncounted_cycles_ += cycles;
+  if (trace_is_on_ || options_.counter_runs_on) uncounted_cycles_ += cycles;
+}
+
+void EtmEncoder::restart_at(std::uint64_t tick) {
+  now_ = tick;
+  counter_is_new_ = true;
 }
 
 void EtmEncoder::overflow() {
@@ -46,7 +55,7 @@ void EtmEncoder::overflow() {
 void EtmEncoder::recover() {
   if (!std::exchange(overflowing_, false)) return;
   packets_.overflow();
-  sync_due_ = true;
+  sync_due_ = counter_is_new_ = true;
 }
 
 Bytes EtmEncoder::take() {
@@ -79,7 +88,7 @@ void EtmEncoder::announce_position(std::uint64_t ip) {
 void EtmEncoder::write_sync() {
   last_sync_offset_ = taken_bytes_ + size();
   sync_due_ = false;
-  packets_.async().trace_info(options_.cycle_counts ? EtmOptions::cycle_threshold : 0);
+  packets_.async().trace_info(options_.cycle_counts ? options_.cycle_threshold : 0);
 }
 
 void EtmEncoder::encode_branch(const Step& step) {
@@ -110,10 +119,12 @@ void EtmEncoder::write_exception(EtmException type, std::uint64_t return_address
 }
 
 void EtmEncoder::write_cycles() {
-  if (!options_.cycle_counts || uncounted_cycles_ < EtmOptions::cycle_threshold) return;
+  if (!options_.cycle_counts || uncounted_cycles_ < options_.cycle_threshold) return;
   const std::uint64_t cycles = std::exchange(uncounted_cycles_, 0);
-  if (cycles < cycle_counter_limit) {
-    after_atoms().cycle_count(static_cast<std::uint32_t>(cycles) - EtmOptions::cycle_threshold);
+  const bool is_unknown = std::exchange(counter_is_new_, false) && options_.counter_runs_on;
+  if (cycles < cycle_counter_limit && !is_unknown) {
+    cycles_in_packets_ += cycles;
+    after_atoms().cycle_count(static_cast<std::uint32_t>(cycles) - options_.cycle_threshold);
   } else {
     after_atoms().cycle_count_1(std::nullopt);
   }

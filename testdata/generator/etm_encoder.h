@@ -11,12 +11,12 @@
 namespace tracedec::generator {
 
 struct EtmOptions {
-  /// Cycles that must pass between two counts, as by perf's default.
-  static constexpr std::uint32_t cycle_threshold = 256;
-
   std::size_t sync_period = 4096;  ///< Bytes between sync points. Hardware offers 256 and its doubles.
   bool return_stack = false;
   bool cycle_counts = false;
+  std::uint32_t cycle_threshold = 256;  ///< Cycles that must pass between two counts, as by perf's default.
+  /// As the architecture has it: counts hold the kernel's cycles too, and the first is unknown.
+  bool counter_runs_on = false;
   bool timestamps = false;
   bool context_ids = false;
   std::uint64_t seed = 1;  ///< Picks among packets that say the same.
@@ -28,7 +28,9 @@ class EtmEncoder {
  public:
   explicit EtmEncoder(const EtmOptions& options = {}) : options_(options), random_(options.seed) {}
 
-  /// If the CPU is in the kernel, it first returns to user mode at `step.ip`.
+  /// If the CPU is in the kernel, it returns to user mode at `ip`.
+  void enter(std::uint64_t ip);
+  /// Enters first.
   void execute(const Step& step);
   /// Enters the kernel before the instruction that the last step leads to. Does nothing in the kernel.
   void interrupt(EtmException type = EtmException::irq);
@@ -36,11 +38,11 @@ class EtmEncoder {
   /// Sets the context ID of the code that the next branch, or return from the kernel, leads to.
   void set_context_id(std::uint32_t id);
 
-  /// Lets time pass. Cycle counts hold only that in user mode.
   void elapse(std::uint64_t cycles);
   /// In the kernel: tracing was switched off, and comes back on at that later tick.
-  void restart_at(std::uint64_t tick) { now_ = tick; }
+  void restart_at(std::uint64_t tick);
   std::uint64_t now() const { return now_; }
+  std::uint64_t cycles_in_packets() const { return cycles_in_packets_; }
 
   /// Puts a sync point before the next step that follows a branch or the kernel.
   void sync() { sync_due_ = true; }
@@ -86,6 +88,8 @@ class EtmEncoder {
 
   std::uint64_t now_ = clock::first_tick;
   std::uint64_t uncounted_cycles_ = 0;
+  std::uint64_t cycles_in_packets_ = 0;
+  bool counter_is_new_ = true;
 };
 
 }  // namespace tracedec::generator

@@ -25,6 +25,9 @@ struct Plan {
   std::uint64_t overflow_period = 0;
   std::uint64_t aux_loss_period = 0;
 
+  /// A block's cycles pass before its branch is traced, as on hardware, and not after.
+  bool retire_timing = false;
+
   std::uint32_t cpus = 0;                 ///< With none, the recording is per-thread.
   std::uint64_t switch_period = 100'000;  ///< Per-cpu only.
   bool cpu_wide_switches = false;

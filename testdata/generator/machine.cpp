@@ -100,6 +100,7 @@ Truth Machine::run() {
   for (const auto& unit : tracers_) {
     truth.trace_bytes += unit->drained_bytes();
     truth.aux_records += unit->aux_records();
+    truth.cycles_in_packets += unit->cycles_in_packets();
   }
   return truth;
 }
@@ -203,8 +204,13 @@ void Machine::execute(Thread& thread, const Stretch& stretch) {
   const std::uint64_t cycles =
       1 + stretch.addresses.size() / 3 + (random_() % 64 == 0 ? cache_miss_cycles : 0);
   Tracer& unit = tracer(thread);
+  if (plan_.retire_timing) {
+    unit.enter(stretch.step.ip);
+    unit.elapse(cycles);
+  }
   unit.execute(stretch.step);
-  unit.elapse(cycles + (stretch.step.branch == Branch::system_call ? kernel_cycles : 0));
+  unit.elapse((plan_.retire_timing ? 0 : cycles) +
+              (stretch.step.branch == Branch::system_call ? kernel_cycles : 0));
   thread.log.ran(stretch, cycles);
 }
 

@@ -17,6 +17,7 @@ void add_options(CLI::App& app, Plan& plan) {
   app.add_flag("--address-lists", plan.address_lists, "List each thread's instructions in addresses-TID.txt");
   app.add_flag("--flat", plan.flat, "Record each image as /NAME and store it beside perf.data");
   app.add_option("--seed", plan.seed, "Decides load addresses, timing and where events fall");
+  app.add_flag("--retire-timing", plan.retire_timing, "A block's cycles pass before its branch, not after");
 
   app.option_defaults()->group("Intel PT, for x86 programs");
   app.add_option("--psb-period", plan.pt.psb_period, "Bytes between sync points")
@@ -24,6 +25,8 @@ void add_options(CLI::App& app, Plan& plan) {
   app.add_flag("!--no-return-compression", plan.pt.return_compression, "A TIP for every return");
   app.add_flag("!--no-mtc", plan.pt.mtc, "No MTC or TMA packets");
   app.add_flag("--cyc", plan.pt.cyc, "Cycle counts");
+  app.add_option("--cyc-thresh", plan.pt.cyc_thresh, "A CYC waits for 2^(N-1) cycles")
+      ->check(CLI::Range(0, 12));
   app.add_flag("--long-tnt", plan.pt.long_tnt, "Up to 47 branches in a TNT packet");
   app.add_flag("--deferred-tips", plan.pt.deferred_tips, "Hold TIP packets back until the TNT is full");
 
@@ -32,6 +35,9 @@ void add_options(CLI::App& app, Plan& plan) {
       ->check(CLI::Range(64, 1 << 26));
   app.add_flag("--return-stack", plan.etm.return_stack, "No address for a return that the stack predicts");
   app.add_flag("--cycle-counts", plan.etm.cycle_counts, "Cycle count packets");
+  app.add_option("--cycle-threshold", plan.etm.cycle_threshold, "Cycles between two counts, at least")
+      ->check(CLI::Range(1, 4095));
+  app.add_flag("--counter-runs-on", plan.etm.counter_runs_on, "Counts hold the kernel's cycles too");
   app.add_flag("--etm-timestamps", plan.etm.timestamps, "Timestamp packets; always with --cpus");
   app.add_flag("--context-ids", plan.etm.context_ids, "Thread IDs in the trace; always with --cpus");
   app.add_flag("--raw", plan.etm_storage.raw, "No frames, as from a TRBE");

@@ -9,13 +9,18 @@ constexpr std::uint64_t ticks_per_mtc = clock::ticks_per_crystal_tick << PtOptio
 
 }  // namespace
 
-void PtEncoder::execute(const Step& step) {
+void PtEncoder::enter(std::uint64_t ip) {
   if (!in_user_mode_) mode_ = next_mode_;
   if (loss_ == Loss::none) {
-    if (sync_due_ || taken_bytes_ + size() - last_sync_offset_ >= options_.psb_period) write_sync(step.ip);
-    if (!in_user_mode_) timed_packet().mode_exec(mode_).tip_pge(step.ip);
-    encode_branch(step);
+    if (sync_due_ || taken_bytes_ + size() - last_sync_offset_ >= options_.psb_period) write_sync(ip);
+    if (!in_user_mode_) timed_packet().mode_exec(mode_).tip_pge(ip);
   }
+  in_user_mode_ = true;
+}
+
+void PtEncoder::execute(const Step& step) {
+  enter(step.ip);
+  if (loss_ == Loss::none) encode_branch(step);
   if (step.branch == Branch::far) mode_ = next_mode_;
   in_user_mode_ = step.branch != Branch::system_call;
   next_ip_ = step.next;
@@ -145,7 +150,10 @@ PtPackets& PtEncoder::timed_packet() {
 }
 
 void PtEncoder::write_cycles() {
-  if (options_.cyc && now_ > cycles_written_until_) packets_.cyc(now_ - cycles_written_until_);
+  const std::uint64_t cycles = now_ - cycles_written_until_;
+  if (!options_.cyc || cycles == 0 || cycles < (std::uint64_t{1} << options_.cyc_thresh) / 2) return;
+  packets_.cyc(cycles);
+  cycles_in_packets_ += cycles;
   cycles_written_until_ = now_;
 }
 

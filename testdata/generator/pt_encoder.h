@@ -18,6 +18,7 @@ struct PtOptions {
   bool return_compression = true;
   bool mtc = true;
   bool cyc = false;
+  unsigned cyc_thresh = 0;  ///< Unless 0, a CYC waits until 2^(n - 1) cycles have passed.
   bool long_tnt = false;
   bool deferred_tips = false;
 };
@@ -27,7 +28,9 @@ class PtEncoder {
  public:
   explicit PtEncoder(const PtOptions& options = {}) : options_(options) {}
 
-  /// If the CPU is in the kernel, it first returns to user mode at `step.ip`.
+  /// If the CPU is in the kernel, it returns to user mode at `ip`.
+  void enter(std::uint64_t ip);
+  /// Enters first.
   void execute(const Step& step);
   /// Enters the kernel before the instruction that the last step leads to. Does nothing in the kernel.
   void interrupt();
@@ -40,6 +43,7 @@ class PtEncoder {
   /// In the kernel: tracing was switched off, and comes back on at that later tick.
   void restart_at(std::uint64_t tick);
   std::uint64_t now() const { return now_; }
+  std::uint64_t cycles_in_packets() const { return cycles_in_packets_; }
 
   /// Puts a sync point before the next step.
   void sync() { sync_due_ = true; }
@@ -89,6 +93,7 @@ class PtEncoder {
 
   std::uint64_t now_ = clock::first_tick;
   std::uint64_t cycles_written_until_ = now_;
+  std::uint64_t cycles_in_packets_ = 0;
 };
 
 }  // namespace tracedec::generator

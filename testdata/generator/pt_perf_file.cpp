@@ -15,11 +15,12 @@ constexpr std::uint64_t tsc_bit = 1 << 10;
 constexpr std::uint64_t no_return_compression_bit = 1 << 11;
 constexpr std::uint64_t branch_bit = 1 << 13;
 constexpr int mtc_period_shift = 14;
+constexpr int cyc_thresh_shift = 19;
 constexpr int psb_period_shift = 24;
 
 std::uint64_t config(const PtOptions& options) {
   std::uint64_t bits = trace_bit | tsc_bit | branch_bit;
-  if (options.cyc) bits |= cyc_bit;
+  if (options.cyc) bits |= cyc_bit | options.cyc_thresh << cyc_thresh_shift;
   if (options.mtc) bits |= mtc_bit | PtOptions::mtc_period << mtc_period_shift;
   if (!options.return_compression) bits |= no_return_compression_bit;
   // The field counts doublings of 2 KiB.

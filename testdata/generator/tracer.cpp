@@ -13,6 +13,7 @@ class PtTracer final : public Tracer {
  public:
   PtTracer(PerfFile& file, const Plan& plan) : plan_(plan), buffer_(file, plan.pt) {}
 
+  void enter(std::uint64_t ip) override { unit_.enter(ip); }
   void execute(const Step& step) override { unit_.execute(step); }
   void interrupt() override { unit_.interrupt(); }
   bool in_user_mode() const override { return unit_.in_user_mode(); }
@@ -50,6 +51,7 @@ class PtTracer final : public Tracer {
   std::size_t unread() const override { return buffer_.unread(); }
   std::uint64_t drained_bytes() const override { return buffer_.drained_bytes(); }
   std::uint64_t aux_records() const override { return buffer_.aux_records(); }
+  std::uint64_t cycles_in_packets() const override { return unit_.cycles_in_packets(); }
 
  private:
   const Plan& plan_;
@@ -63,6 +65,7 @@ class EtmTracer final : public Tracer {
   EtmTracer(PerfFile& file, const EtmOptions& options, const EtmStorage& storage)
       : file_(file), storage_(storage), unit_(options) {}
 
+  void enter(std::uint64_t ip) override { unit_.enter(ip); }
   void execute(const Step& step) override { unit_.execute(step); }
   void interrupt() override { unit_.interrupt(); }
   bool in_user_mode() const override { return unit_.in_user_mode(); }
@@ -82,11 +85,13 @@ class EtmTracer final : public Tracer {
     if (kind == LossKind::overflow) return unit_.overflow();
     end_record(origin, storage_.raw ? aux_flag::truncated : 0);
     drain(origin, true);
+    cycles_before_loss_ = unit_.cycles_in_packets();
   }
 
   void end_loss() override {
     if (loss_ == LossKind::overflow) return unit_.recover();
     const Bytes lost = unit_.take();
+    lost_cycles_ += unit_.cycles_in_packets() - cycles_before_loss_;
     unit_.start_afresh();
     if (storage_.raw) return;
     // What survives before the next sync point is of no use, if no part of an earlier one is in it.
@@ -109,6 +114,7 @@ class EtmTracer final : public Tracer {
   std::size_t unread() const override { return announced_.size() + unit_.size(); }
   std::uint64_t drained_bytes() const override { return drained_bytes_; }
   std::uint64_t aux_records() const override { return aux_records_; }
+  std::uint64_t cycles_in_packets() const override { return unit_.cycles_in_packets() - lost_cycles_; }
 
  private:
   static constexpr std::ptrdiff_t most_bytes_before_sync = 48;
@@ -144,6 +150,8 @@ class EtmTracer final : public Tracer {
   Bytes announced_;
   std::uint64_t drained_bytes_ = 0;
   std::uint64_t aux_records_ = 0;
+  std::uint64_t cycles_before_loss_ = 0;
+  std::uint64_t lost_cycles_ = 0;
 };
 
 }  // namespace

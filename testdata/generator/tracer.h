@@ -15,6 +15,7 @@ class Tracer {
  public:
   virtual ~Tracer() = default;
 
+  virtual void enter(std::uint64_t ip) = 0;
   virtual void execute(const Step& step) = 0;
   virtual void interrupt() = 0;
   virtual bool in_user_mode() const = 0;
@@ -39,6 +40,7 @@ class Tracer {
   virtual std::size_t unread() const = 0;
   virtual std::uint64_t drained_bytes() const = 0;
   virtual std::uint64_t aux_records() const = 0;
+  virtual std::uint64_t cycles_in_packets() const = 0;
 };
 
 std::unique_ptr<Tracer> pt_tracer(PerfFile& file, const Plan& plan);

@@ -72,6 +72,7 @@ void ThreadLog::ran(const Stretch& stretch, std::uint64_t cycles) {
   last_ip_ = stretch.addresses.back();
 
   if (!address_list_) return;
+  if (!in_loss()) truth_.cycles_by_block[last_ip_] += cycles;
   for (const std::uint64_t address : stretch.addresses) {
     std::array<char, 17> line{};
     char* end = std::to_chars(line.data(), &line.back(), address, 16).ptr;

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <filesystem>
 #include <fstream>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -34,6 +35,8 @@ struct ThreadTruth {
   std::uint64_t interrupts = 0;
   std::uint64_t cycles = 0;  ///< In user mode.
   std::vector<Loss> losses{};
+  /// With address lists, and not in the JSON: of the blocks outside losses, by their last address.
+  std::map<std::uint64_t, std::uint64_t> cycles_by_block{};
 };
 
 /// What really ran.
@@ -41,6 +44,7 @@ struct Truth {
   std::vector<ThreadTruth> threads{};
   std::uint64_t trace_bytes = 0;  ///< Without the padding of chunks.
   std::uint64_t aux_records = 0;
+  std::uint64_t cycles_in_packets = 0;  ///< Not in the JSON.
 
   std::uint64_t total(std::uint64_t ThreadTruth::* count) const;
   std::string json() const;

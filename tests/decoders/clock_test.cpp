@@ -32,6 +32,13 @@ TEST_CASE("MTC counts crystal ticks from where TMA puts the TSC") {
         10'000 + 0x1100 * 100);
 }
 
+TEST_CASE("a CYC that a threshold held back past an MTC counts from the CYC before") {
+  const Registers threshold_256{{"cyc_thresh", 9}};
+  CHECK(ticks_after("tsc(1000) tma(0,0) cbr(20) cyc(700) mtc(1) cyc(300)", threshold_256) == 2000);
+  // The core's clock stood still for a while.
+  CHECK(ticks_after("tsc(1000) tma(0,0) cbr(20) cyc(300) mtc(1) cyc(300)", threshold_256) == 2100);
+}
+
 TEST_CASE("CYC fills in at the ratio of the nominal frequency to CBR") {
   CHECK(ticks_after("tsc(1000) cbr(40) cyc(100)") == 1050);
   CHECK(ticks_after("tsc(1000) cbr(40) cyc(100) cbr(10) cyc(100)") == 1250);

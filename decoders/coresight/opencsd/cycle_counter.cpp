@@ -62,6 +62,15 @@ void CycleCounter::count(std::uint64_t cycles) {
   if (!ranges_.has_open_block()) flush();
 }
 
+void CycleCounter::before_trace_on() {
+  if (protocol_ != Protocol::etm3 && protocol_ != Protocol::ptm) return;
+  flush();
+  // Cycles since the last instruction are part of the break, and those to come are not.
+  meters_.pause();
+  meters_.resume();
+  flush();
+}
+
 void CycleCounter::flush() {
   if (protocol_ == Protocol::etm3 || protocol_ == Protocol::ptm)
     meters_.mark_cycles(std::exchange(unmarked_, 0));

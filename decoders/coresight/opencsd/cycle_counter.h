@@ -22,6 +22,7 @@ class CycleCounter {
 
   /// Call at a break in the flow, with no block open.
   void flush();
+  void before_trace_on();
 
  private:
   enum class Protocol : std::uint8_t { other, etm3, ptm, etm4 };

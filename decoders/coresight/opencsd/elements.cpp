@@ -59,7 +59,7 @@ void Elements::on_element(std::uint64_t position, const ocsd_generic_trace_elem&
       if (element.trace_on_reason == TRACE_ON_OVERFLOW)
         gap(GapCause::overflow, "the trace unit dropped packets");
       ranges_.leave();
-      cycles_.flush();
+      cycles_.before_trace_on();
       flow_.restart();
       flow_.event(EventKind::trace_on, no_address);
       break;

@@ -32,6 +32,12 @@ TEST_CASE("return compression is noted when it is off") {
   CHECK(read_pt(0x801, "").streams.at(0).registers.at("noretcomp") == 1);
 }
 
+TEST_CASE("cycle counting is noted with its threshold") {
+  const Registers registers = read_pt(0x280003, "").streams.at(0).registers;
+  CHECK(registers.at("cyc") == 1);
+  CHECK(registers.at("cyc_thresh") == 5);
+}
+
 TEST_CASE("branch tracing is off only with the pass-through bit") {
   const auto branch = [](std::uint64_t config) {
     return read_pt(config, "").streams.at(0).registers.at("branch");
