@@ -8,10 +8,10 @@ namespace {
 /// Up to here, a double's errors are too small to change a rounded total. It is hours of cycles.
 constexpr std::uint64_t most_shared = std::uint64_t{1} << 48;
 
-/// Writes the running total of instructions in place of each share, and returns the last.
-std::uint64_t add_up(std::span<const BlockId> blocks, std::span<std::uint64_t> shares,
+/// Writes the running total of instructions after each block, and returns the last.
+std::uint64_t add_up(std::span<const BlockId> blocks, std::span<std::uint64_t> totals,
                      std::uint64_t instructions, const BlockTable& table) {
-  for (std::size_t i = 0; i < blocks.size(); ++i) shares[i] = instructions += table[blocks[i]].lengths.size();
+  for (std::size_t i = 0; i < blocks.size(); ++i) totals[i] = instructions += table[blocks[i]].lengths.size();
   return instructions;
 }
 
@@ -22,11 +22,13 @@ class Divider {
   Divider(std::uint64_t amount, std::uint64_t instructions)
       : rate_(to_double(amount) / to_double(instructions)) {}
 
-  void divide(std::span<std::uint64_t> shares) {
-    for (std::uint64_t& share : shares) {
+  /// The two may be the same array. The totals count from `first_total`.
+  void divide(std::span<const std::uint64_t> totals, std::uint64_t first_total,
+              std::span<std::uint64_t> shares) {
+    for (std::size_t i = 0; i < totals.size(); ++i) {
       // NOLINTNEXTLINE(bugprone-incorrect-roundings): it is never negative, and llround is a call
-      const auto reached = static_cast<std::int64_t>(to_double(share) * rate_ + 0.5);
-      share = reached - std::exchange(given_, reached);
+      const auto reached = static_cast<std::int64_t>(to_double(totals[i] - first_total) * rate_ + 0.5);
+      shares[i] = reached - std::exchange(given_, reached);
     }
   }
 
@@ -40,14 +42,22 @@ class Divider {
   std::int64_t given_ = 0;
 };
 
-void share_within(Meter& meter, std::span<const BlockId> blocks, const BlockTable& table) {
+std::span<std::uint64_t> room_for_shares(Meter& meter, std::size_t blocks) {
   meter.is_shared = true;
-  if (meter.shares.size() < blocks.size()) meter.shares.resize(blocks.size());
+  if (meter.shares.size() < blocks) meter.shares.resize(blocks);
+  return std::span(meter.shares).first(blocks);
+}
+
+/// `totals` are the running totals of instructions, and may lie where the shares go.
+void share_marked(Meter& meter, std::span<const std::uint64_t> totals) {
+  const std::span<std::uint64_t> shares = room_for_shares(meter, totals.size());
   Interval open;
+  std::uint64_t first_total = 0;
   bool continues_piece_before = true;
   for (const Mark& mark : meter.marks) {
     open = {open.first, mark.position, open.amount + mark.amount, open.broken || mark.broken};
     const std::size_t count = open.end - open.first;
+    const std::uint64_t instructions = count > 0 ? totals[open.end - 1] - first_total : 0;
     const bool is_unusual = open.broken || open.amount > most_shared;
     if (continues_piece_before || (is_unusual && count > 0)) {
       meter.loose.push_back(open);
@@ -57,14 +67,14 @@ void share_within(Meter& meter, std::span<const BlockId> blocks, const BlockTabl
     } else if (count == 0) {
       continue;  // The processor was stalled, at an instruction that is still to come.
     } else {
-      const auto shares = std::span(meter.shares).subspan(open.first, count);
-      const std::uint64_t instructions = add_up(blocks.subspan(open.first, count), shares, 0, table);
-      Divider(open.amount, instructions).divide(shares);
+      Divider(open.amount, instructions)
+          .divide(totals.subspan(open.first, count), first_total, shares.subspan(open.first));
       meter.pace = {meter.pace.amount + open.amount, meter.pace.instructions + instructions};
     }
     open = {.first = open.end};
+    first_total += instructions;
   }
-  meter.loose.push_back({open.first, blocks.size(), open.amount + meter.rest.amount, meter.rest.broken});
+  meter.loose.push_back({open.first, totals.size(), open.amount + meter.rest.amount, meter.rest.broken});
 }
 
 /// What so many instructions usually take, but no more than `limit`.
@@ -77,8 +87,13 @@ std::uint64_t at_pace(const Pace& pace, std::uint64_t instructions, std::uint64_
 }  // namespace
 
 void share_within(Piece& piece, const Metering& metering, const BlockTable& table) {
-  if (metering.cycles != CycleSource::none) share_within(piece.cycles, piece.blocks.ids(), table);
-  if (metering.durations) share_within(piece.durations, piece.blocks.ids(), table);
+  if (!metering.any()) return;
+  // The meter that is shared last lends its room to the totals.
+  const auto totals =
+      room_for_shares(metering.durations ? piece.durations : piece.cycles, piece.blocks.size());
+  add_up(piece.blocks.ids(), totals, 0, table);
+  if (metering.cycles != CycleSource::none) share_marked(piece.cycles, totals);
+  if (metering.durations) share_marked(piece.durations, totals);
 }
 
 void IntervalSharing::Joiner::add(Piece& piece, Meter& meter, std::uint64_t unmarked) {
@@ -110,7 +125,7 @@ void IntervalSharing::Joiner::close() {
   }
   if (instructions > 0) {
     Divider divider(shared, instructions);
-    for (const Part& part : parts_) divider.divide(part.shares);
+    for (const Part& part : parts_) divider.divide(part.shares, 0, part.shares);
   }
   unattributed += std::exchange(amount_, 0) - shared;
   parts_.clear();
