@@ -88,19 +88,20 @@ bool Delivery::is_over_limit() const {
 void Delivery::send_front() {
   const Parcel& parcel = held_.front();
   const Stretch& stretch = parcel.slice.stretch;
-  const Batch batch{.blocks = parcel.selected ? parcel.slice.blocks() : std::span<BlockId>(),
-                    .events = parcel.events,
-                    .gaps = parcel.gaps,
-                    .cycles = parcel.selected ? parcel.slice.cycles() : std::span<std::uint64_t>(),
-                    .durations = parcel.selected ? parcel.slice.durations() : std::span<std::uint64_t>(),
-                    .next_ip = stretch.next_ip,
-                    .time_ns = shows_time_ ? stretch.time_ns : std::nullopt,
-                    .cpu = known(parcel.slice.cpu),
-                    .pid = known(stretch.context.turn.pid),
-                    .tid = known(stretch.context.turn.tid),
-                    .comm = stretch.context.comm,
-                    .space = stretch.context.space,
-                    .table = &*session_.blocks};
+  const Batch batch{
+      .blocks = parcel.selected ? parcel.slice.blocks() : std::span<BlockId>(),
+      .events = parcel.events,
+      .gaps = parcel.gaps,
+      .cycles = parcel.selected ? parcel.slice.cycles() : std::span<std::uint64_t>(),
+      .durations = parcel.selected && stretch.time_ns ? parcel.slice.durations() : std::span<std::uint64_t>(),
+      .next_ip = stretch.next_ip,
+      .time_ns = shows_time_ ? stretch.time_ns : std::nullopt,
+      .cpu = known(parcel.slice.cpu),
+      .pid = known(stretch.context.turn.pid),
+      .tid = known(stretch.context.turn.tid),
+      .comm = stretch.context.comm,
+      .space = stretch.context.space,
+      .table = &*session_.blocks};
   if (ledger_.complete && parcel.selected) {
     ledger_.instructions += stretch.tally.instructions;
     if (ledger_.cycles) ledger_.cycles->attributed += std::reduce(batch.cycles.begin(), batch.cycles.end());

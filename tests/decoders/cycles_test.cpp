@@ -118,7 +118,13 @@ TEST_CASE("without CYC, cycles are estimated from time and the core's ratio") {
   CHECK(text_of(turbo, &Execution::duration_ns) == "80 240 80 80 ns");
   CHECK(text_of(run_timed("psb+ tsc(64000) tma(0,0) " + flow, Engine::automatic)) == "160 480 160 160 | 960");
   CHECK(run_timed("psb+ tsc(64000) tma(0,0) cbr(30) " + flow, Engine::reference).counts.total == 2880);
-  CHECK(text_of(run_timed("psb(a) tnt(t)", Engine::automatic)) == "no cycles");
+}
+
+TEST_CASE("a trace without timestamps has neither an estimate nor durations") {
+  const ShareRecorder run = run_timed("psb(a) tnt(t)", Engine::automatic);
+  CHECK(run.executions.size() == 1);
+  CHECK(text_of(run) == "no cycles");
+  CHECK_FALSE(run.has_durations);
 }
 
 TEST_CASE("with CYC, time is shared as finely as cycles, and nothing is estimated") {

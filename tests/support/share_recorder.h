@@ -37,6 +37,7 @@ struct ShareRecorder final : Stage {
   bool consume(const Batch& batch) override {
     REQUIRE((batch.cycles.empty() || batch.cycles.size() == batch.blocks.size()));
     REQUIRE((batch.durations.empty() || batch.durations.size() == batch.blocks.size()));
+    has_durations = has_durations || !batch.durations.empty();
     for (std::size_t i = 0; i < batch.blocks.size(); ++i) {
       const Block& block = batch.block(batch.blocks[i]);
       const std::uint64_t ip = batch.address(batch.blocks[i]);
@@ -54,6 +55,7 @@ struct ShareRecorder final : Stage {
   }
 
   std::vector<Execution> executions;
+  bool has_durations = false;
   Ledger ledger;
   CycleCounts counts;
 };
