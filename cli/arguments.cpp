@@ -9,38 +9,12 @@
 #include <CLI/Formatter.hpp>
 #include <fmt/core.h>
 
+#include "cli/examples.h"
 #include "cli/values.h"
 #include "pipeline/writers.h"
 
 namespace tracedec::cli {
 namespace {
-
-constexpr const char* main_footer = R"(Examples:
-  perf record -e intel_pt//u -- ./program
-  tracedec info                     what perf.data holds
-  tracedec decode                   what ran, a line for each straight run
-  tracedec decode --help            its options
-
-Exit status: 0 done, even with gaps; 1 unreadable or empty input, or failed output; 2 usage;
-3 a gap under --strict; 4 the engines differ under --engine verify.)";
-
-constexpr const char* decode_footer = R"(Examples:
-  tracedec decode perf.data --show insns                  every instruction, disassembled
-  tracedec decode --show insns --fields ip                addresses only, like perf script -F ip
-  tracedec decode --show branches --format jsonl -o b.jsonl
-  tracedec decode --show none --summary ledger.json       only count instructions and losses
-  tracedec decode --symfs sysroot --tid 4001 --time 12.5,12.6
-  tracedec decode trace.pt --image program@0x555555554000 a bare stream
-  tracedec decode etb.bin --raw etm4 --image firmware.elf a dump of an Arm trace buffer
-  perf record -e intel_pt//u -o - ./program | tracedec decode -)";
-
-constexpr const char* info_footer = R"(Examples:
-  tracedec info perf.data --symfs sysroot                 are all images there?
-  tracedec info --format json | jq .aux)";
-
-constexpr const char* packets_footer = R"(Examples:
-  tracedec packets perf.data --cpu 3
-  tracedec packets trace.pt --format jsonl | jq -r .kind | sort | uniq -c)";
 
 /// An option that may be repeated, with one value each time; `take` says whether a value is well-formed.
 void add_parsed(CLI::App& command, const std::string& name, const std::string& syntax,
@@ -107,15 +81,18 @@ void add_selection(CLI::App& command, Selection& selection) {
   add_ids("--cpu", "Only these CPUs", selection.cpus);
 }
 
+/// With no `json_name`, the output has no choice of form.
 void add_output(CLI::App& command, Request& request, const std::string& json_name) {
   const std::string group = "Output";
-  add_choice(command, "--format", request.format, {"text", json_name}, "Default: text")->group(group);
   command.add_option("-o,--output", request.output, "Write to a file; - is standard output")
       ->type_name("FILE")
       ->group(group);
-  add_choice(command, "--color", request.color, {"auto", "always", "never"},
-             "Default: on a terminal, unless NO_COLOR is set")
-      ->group(group);
+  if (!json_name.empty()) {
+    add_choice(command, "--format", request.format, {"text", json_name}, "Default: text")->group(group);
+    add_choice(command, "--color", request.color, {"auto", "always", "never"},
+               "Default: on a terminal, unless NO_COLOR is set")
+        ->group(group);
+  }
   command.add_flag("--no-pager", request.no_pager, "Do not start $PAGER on a terminal")->group(group);
   command.add_flag("-q,--quiet", request.quiet, "No progress, warnings or summary on standard error")
       ->group(group);
@@ -130,15 +107,59 @@ CLI::App& add_command(CLI::App& app, Request& request, const std::string& name, 
   return command;
 }
 
-void add_decode(CLI::App& app, Request& request, std::string& engine) {
-  CLI::App& command = add_command(app, request, "decode", "List what ran", decode_footer, decode);
+template <typename Count>
+void add_count(CLI::App& command, const std::string& name, std::optional<Count>& count,
+               const std::string& help, const std::string& group, Count least = 1) {
+  add_parsed(command, name, "N", help, group, [&count, least](const std::string& text) {
+    const auto number = parse_number(text);
+    count = static_cast<Count>(number.value_or(0));
+    return count == number && count >= least;
+  });
+}
+
+/// A command that decodes.
+CLI::App& add_analysis(CLI::App& app, Request& request, const std::string& name, const std::string& help,
+                       const char* footer, analysis::Run run) {
+  CLI::App& command = add_command(app, request, name, help, footer, analyse);
+  command.preparse_callback([&request, run](std::size_t) { request.analysis = run; });
   add_selection(command, request.options.selection);
   add_parsed(command, "--time", "A,B", "Only this time, in seconds; A or B may be left out", "Selection",
              [&](const std::string& text) { return parse_time_range(text, request.options.selection); });
+  add_parsed(command, "--within", "FUNCTION", "Only what runs inside this real or inlined function",
+             "Selection", [&](const std::string& text) { return !(request.query.within = text).empty(); });
+  add_count(command, "--depth", request.query.depth, "No deeper than N frames, counted from --within",
+            "Selection");
 
-  add_choice(command, "--show", request.view, writers::view_names(),
-             "A line for each straight run (default), instruction or taken branch")
+  const std::string group = "Decoding";
+  add_parsed(command, "--engine", "auto|reference|verify",
+             "reference is libipt or OpenCSD; verify runs both and compares", group,
+             [&](const std::string& text) {
+               request.options.engine = text == "verify" ? Engine::verify : Engine::automatic;
+               if (text == "reference") request.options.engine = Engine::reference;
+               return text == "auto" || request.options.engine != Engine::automatic;
+             });
+  command.add_option("-j,--jobs", request.options.threads, "Threads (default: all)")
+      ->check(CLI::Range(1, 4096).description(""))
+      ->type_name("N")
+      ->group(group);
+  command.add_flag("--strict", request.strict, "Exit with status 3 if there is any gap")->group(group);
+  command.add_option("--summary", request.summary, "Write the ledger of counts and gaps as JSON")
+      ->type_name("FILE")
+      ->group(group);
+  command.add_flag("--full-names", request.full_names, "Keep the template arguments in names")
       ->group("Output");
+  return command;
+}
+
+/// For a command that writes a line as each thing happens.
+void add_listing(CLI::App& command, Request& request) {
+  add_parsed(command, "--min-duration", "T", "Only calls that last this long, such as 10us", "Selection",
+             [&](const std::string& text) {
+               const auto duration = parse_duration(text);
+               request.query.min_duration_ns = duration.value_or(0);
+               return duration.has_value();
+             });
+  add_count(command, "--last", request.query.last, "Only the last N lines of each thread", "Selection");
   command
       .add_option("--fields", request.fields,
                   "Tab-separated columns, from: " + CLI::detail::join(writers::field_names(), " "))
@@ -148,19 +169,58 @@ void add_decode(CLI::App& app, Request& request, std::string& engine) {
       ->type_name("A,B")
       ->group("Output");
   add_output(command, request, "jsonl");
-  command.add_option("--summary", request.summary, "Write the ledger of counts and gaps as JSON")
-      ->type_name("FILE")
-      ->group("Output");
+}
 
-  const std::string group = "Decoding";
-  add_choice(command, "--engine", engine, {"auto", "reference", "verify"},
-             "reference is libipt or OpenCSD; verify runs both and compares")
-      ->group(group);
-  command.add_option("-j,--jobs", request.options.threads, "Threads (default: all)")
-      ->check(CLI::Range(1, 4096).description(""))
-      ->type_name("N")
-      ->group(group);
-  command.add_flag("--strict", request.strict, "Exit with status 3 if there is any gap")->group(group);
+void add_weight(CLI::App& command, Request& request) {
+  add_choice(command, "--weight", request.query.weight, analysis::weight_names(),
+             "Default: the first that the input has")
+      ->group("Output");
+}
+
+void add_analyses(CLI::App& app, Request& request) {
+  analysis::Query& query = request.query;
+  CLI::App& decode =
+      add_analysis(app, request, "decode", "List what ran", decode_footer, analysis::list_flow);
+  add_choice(decode, "--show", query.view, analysis::view_names(),
+             "A line for each straight run (default), instruction, taken branch or call")
+      ->group("Output");
+  add_listing(decode, request);
+
+  CLI::App& synth =
+      add_analysis(app, request, "inline-synth", "Synthesize samples with cycles and inlined call stacks",
+                   synth_footer, analysis::synthesize);
+  add_parsed(synth, "--period", "N(ns|us|ms|c|i)", "Time, cycles or instructions between a thread's samples",
+             "Output",
+             [&](const std::string& text) { return (query.period = parse_period(text)).has_value(); });
+  synth.add_flag("--frames", query.frames, "List each entry to and exit from a function instead")
+      ->excludes("--period")
+      ->group("Output");
+  add_listing(synth, request);
+
+  CLI::App& report =
+      add_analysis(app, request, "report", "Show an exact profile", report_footer, analysis::report);
+  add_choice(report, "--by", query.by, analysis::grouping_names(), "Default: function")->group("Output");
+  add_weight(report, request);
+  add_count(report, "--top", query.top, "Only so many rows; 0 is all (default: 50, and all for jsonl)",
+            "Output", std::size_t{0});
+  add_output(report, request, "jsonl");
+
+  CLI::App& exporter = add_analysis(app, request, "export", "Write a profile for another tool", export_footer,
+                                    analysis::export_profile);
+  add_choice(exporter, "--to", query.export_format, analysis::export_names(), "The format")
+      ->required()
+      ->group("Output");
+  add_weight(exporter, request);
+  add_output(exporter, request, "");
+}
+
+void check_filters(const analysis::Query& query) {
+  if (query.min_duration_ns > 0 && query.view != "calls" && !query.frames)
+    throw CLI::ValidationError("--min-duration",
+                               "only calls have one; use decode --show calls or inline-synth --frames");
+  if (query.view == "none" && (query.last || query.depth || !query.within.empty()))
+    throw CLI::ValidationError("--show none",
+                               "lists nothing to filter; tracedec report --within counts instead");
 }
 
 void check_outputs_differ(const Request& request) {
@@ -178,8 +238,8 @@ void check_outputs_differ(const Request& request) {
 
 std::variant<Request, Exit> parse_arguments(int argc, const char* const* argv) {
   Request request;
-  std::string engine;
-  CLI::App app("Turns hardware traces into the instructions that ran.", "tracedec");
+  CLI::App app("Turns hardware traces into instruction flow, cycle events and inlined call stacks.",
+               "tracedec");
   app.get_formatter()->column_width(36);
   app.get_formatter()->label("SUBCOMMAND", "COMMAND");
   app.set_version_flag("--version", "tracedec " TRACEDEC_VERSION);
@@ -190,7 +250,7 @@ std::variant<Request, Exit> parse_arguments(int argc, const char* const* argv) {
            (chosen.empty() ? "" : chosen[0]->get_name() + ' ') + "--help.\n";
   });
 
-  add_decode(app, request, engine);
+  add_analyses(app, request);
   add_output(add_command(app, request, "info", "Show what a recording holds and which images it needs",
                          info_footer, info),
              request, "json");
@@ -204,6 +264,7 @@ std::variant<Request, Exit> parse_arguments(int argc, const char* const* argv) {
   try {
     app.parse(argc, argv);
     check_outputs_differ(request);
+    check_filters(request.query);
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? Exit::done : Exit::usage;
   }
@@ -211,8 +272,6 @@ std::variant<Request, Exit> parse_arguments(int argc, const char* const* argv) {
     std::cerr << app.help();
     return Exit::usage;
   }
-  if (engine == "reference") request.options.engine = Engine::reference;
-  if (engine == "verify") request.options.engine = Engine::verify;
   return request;
 }
 

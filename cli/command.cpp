@@ -46,7 +46,8 @@ Result<Work> Work::open(const Request& request, Options options) {
   if (!session) return session.error();
   auto output = open_output(request, request.output);
   if (!output) return output.error();
-  const writers::Style style{request.format != "text", wants_color(request, **output), request.fields};
+  const writers::Style style{request.format != "text", wants_color(request, **output), request.full_names,
+                             request.fields};
   return Work{std::move(*session), std::move(*output), style};
 }
 
@@ -56,7 +57,7 @@ std::optional<Error> Work::close(const Request& request) {
   return Error{
       fmt::format("{}: holds no samples and no trace that can be decoded; tracedec info shows what it has. "
                   "To trace a program: perf record -e intel_pt//u PROGRAM",
-                  request.input == "-" ? "standard input" : request.input)};
+                  input_name(request))};
 }
 
 }  // namespace tracedec::cli

@@ -15,6 +15,10 @@ void say(std::string_view message);
 
 Exit fail(const Error& error);
 
+inline std::string input_name(const Request& request) {
+  return request.input == "-" ? "standard input" : request.input;
+}
+
 /// Opens a file for output, but never the input.
 Result<std::unique_ptr<Destination>> open_output(const Request& request, const std::string& path);
 

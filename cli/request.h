@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "pipeline/analysis.h"
 #include "tracedec/options.h"
 
 namespace tracedec::cli {
@@ -13,22 +14,25 @@ enum class Exit : std::uint8_t { done = 0, failed = 1, usage = 2, gaps = 3, engi
 /// What the user asked for.
 struct Request {
   Exit (*command)(const Request&) = nullptr;
+  analysis::Run analysis = nullptr;
   std::string input = "perf.data";
   Options options{};
 
-  std::string view = "ranges";
+  analysis::Query query{};
   std::string format = "text";
   std::vector<std::string> fields{};
   std::string output = "-";
   std::string color = "auto";
   bool no_pager = false;
+  bool full_names = false;
 
   std::string summary{};
   bool quiet = false;
   bool strict = false;
 };
 
-Exit decode(const Request& request);
+/// The commands that decode differ only in their analysis.
+Exit analyse(const Request& request);
 Exit info(const Request& request);
 Exit packets(const Request& request);
 

@@ -23,17 +23,13 @@ std::optional<std::uint64_t> take_suffix(std::string_view& text, char separator,
   return value;
 }
 
-std::optional<std::uint64_t> parse_seconds(std::string_view text) {
-  constexpr std::uint64_t second = 1'000'000'000;
+/// The number with its point moved so many places to the right, if that makes it whole.
+std::optional<std::uint64_t> parse_decimal(std::string_view text, std::size_t places) {
   const std::size_t point = text.find('.');
   std::string decimals(point == std::string_view::npos ? "" : text.substr(point + 1));
-  if (decimals.size() > 9) return std::nullopt;
-  decimals.resize(9, '0');
-  const auto whole = parse_digits(text.substr(0, point), 10);
-  const auto fraction = parse_digits(decimals, 10);
-  if (!whole || !fraction || *whole >= std::numeric_limits<std::uint64_t>::max() / second)
-    return std::nullopt;
-  return *whole * second + *fraction;
+  if (text.empty() || point == 0 || decimals.size() > places) return std::nullopt;
+  decimals.resize(places, '0');
+  return parse_digits(std::string(text.substr(0, point)) + decimals, 10);
 }
 
 }  // namespace
@@ -77,10 +73,29 @@ bool parse_time_range(std::string_view text, Selection& selection) {
   const std::size_t comma = text.find(',');
   const std::string_view from = text.substr(0, comma);
   const std::string_view to = comma == std::string_view::npos ? "" : text.substr(comma + 1);
-  selection.from_ns = parse_seconds(from);
-  selection.to_ns = parse_seconds(to);
+  selection.from_ns = parse_decimal(from, 9);
+  selection.to_ns = parse_decimal(to, 9);
   return (selection.from_ns || from.empty()) && (selection.to_ns || to.empty()) &&
          (!selection.to_ns || selection.from_ns <= selection.to_ns);
+}
+
+std::optional<std::uint64_t> parse_duration(std::string_view text) {
+  if (text == "0") return 0;
+  std::size_t places = 0;
+  for (const std::string_view unit : {"ns", "us", "ms", "s"}) {
+    if (text.ends_with(unit)) return parse_decimal(text.substr(0, text.size() - unit.size()), places);
+    places += 3;
+  }
+  return std::nullopt;
+}
+
+std::optional<analysis::Period> parse_period(std::string_view text) {
+  using Unit = analysis::Period::Unit;
+  const bool is_count = text.ends_with('i') || text.ends_with('c');
+  const auto length = is_count ? parse_digits(text.substr(0, text.size() - 1), 10) : parse_duration(text);
+  if (length.value_or(0) == 0) return std::nullopt;
+  if (!is_count) return analysis::Period{Unit::nanoseconds, *length};
+  return analysis::Period{text.ends_with('i') ? Unit::instructions : Unit::cycles, *length};
 }
 
 bool parse_register(std::string_view text, Options& options) {

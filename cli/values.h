@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include "pipeline/analysis.h"
 #include "tracedec/options.h"
 
 /// The syntax of option values. Each function gives nothing, or false, for text that does not fit it.
@@ -23,6 +24,12 @@ bool parse_ids(std::string_view text, std::vector<std::int32_t>& ids);
 
 /// A,B in seconds; either may be left out.
 bool parse_time_range(std::string_view text, Selection& selection);
+
+/// A number, with decimals if need be, and `ns`, `us`, `ms` or `s`. Gives nanoseconds.
+std::optional<std::uint64_t> parse_duration(std::string_view text);
+
+/// A duration, or a whole number and `c` or `i`. Not 0.
+std::optional<analysis::Period> parse_period(std::string_view text);
 
 /// NAME=VALUE
 bool parse_register(std::string_view text, Options& options);

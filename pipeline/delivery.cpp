@@ -55,9 +55,12 @@ bool Delivery::add(Slice slice, bool selected) {
   held_items_ += weight_of(slice);
   Parcel& parcel = held_.emplace_back(Parcel{std::move(slice), selected});
   const Slice& added = parcel.slice;
-  // Where threads are unknown, each stream stands for one.
+  // Where threads are unknown, each stream stands for one. Each CPU also has an idle thread of its own.
   const std::int32_t tid = added.stretch.context.turn.tid;
-  ThreadState& thread = threads_[tid != unknown_id ? tid : -2 - static_cast<std::int64_t>(added.stream)];
+  const std::int64_t key = tid > 0 ? tid : -2 * (static_cast<std::int64_t>(added.stream) + 2) + tid;
+  ThreadState& thread =
+      threads_.try_emplace(key, ThreadState{static_cast<std::uint32_t>(threads_.size())}).first->second;
+  parcel.thread = thread.number;
 
   const bool keeps_events = selected && !session_.stages.empty();
   std::size_t done = 0;
@@ -100,6 +103,7 @@ void Delivery::send_front() {
       .pid = known(stretch.context.turn.pid),
       .tid = known(stretch.context.turn.tid),
       .comm = stretch.context.comm,
+      .thread = parcel.thread,
       .space = stretch.context.space,
       .table = &*session_.blocks};
   if (ledger_.complete && parcel.selected) {

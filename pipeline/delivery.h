@@ -31,6 +31,7 @@ class Delivery {
     std::vector<Event> events{};
     std::vector<Gap> gaps{};
     std::size_t open_gaps = 0;
+    std::uint32_t thread = 0;
   };
   struct OpenGap {
     std::uint64_t parcel;  // Counted from the start of the run.
@@ -38,9 +39,10 @@ class Delivery {
     std::optional<std::size_t> ledger_index;
   };
   struct ThreadState {
-    std::optional<std::uint64_t> last_ip;
-    std::vector<OpenGap> open_gaps;
-    std::vector<GapCause> lacks_code;  // Since its last instruction.
+    std::uint32_t number = 0;
+    std::optional<std::uint64_t> last_ip{};
+    std::vector<OpenGap> open_gaps{};
+    std::vector<GapCause> lacks_code{};  // Since its last instruction.
   };
 
   void pass_blocks(ThreadState& thread, const Slice& slice, std::size_t first, std::size_t end);

@@ -5,34 +5,14 @@
 
 #include "formats/documents/json.h"
 #include "formats/documents/readable.h"
-#include "formats/listing/flow_listing.h"
 #include "formats/listing/packet_listing.h"
+#include "formats/listing/spelling.h"
+#include "formats/text/output.h"
 #include "formats/text/text.h"
 #include "pipeline/accounts.h"
 
 namespace tracedec::writers {
 namespace {
-
-struct NamedView {
-  std::string_view name;
-  std::optional<listing::View> view;
-};
-
-constexpr auto views = std::to_array<NamedView>({{"ranges", listing::View::ranges},
-                                                 {"insns", listing::View::instructions},
-                                                 {"branches", listing::View::branches},
-                                                 {"none", std::nullopt}});
-
-std::unique_ptr<listing::Form> form_for(const Style& style) {
-  std::vector<listing::Field> fields;
-  for (const std::string& name : style.fields) {
-    const auto* found = std::ranges::find(listing::field_names, name);
-    if (found != listing::field_names.end())
-      fields.push_back(static_cast<listing::Field>(found - listing::field_names.begin()));
-  }
-  if (style.json) return listing::make_json_form(fields);
-  return fields.empty() ? listing::make_readable_form(style.color) : listing::make_column_form(fields);
-}
 
 bool has_lost_trace(const Recording& recording) {
   const auto is_lost_trace = [](const TraceLoss& loss) { return loss.cause == GapCause::aux_lost; };
@@ -48,13 +28,6 @@ std::string loss_line(const TraceLoss& loss, std::int32_t cpu, const Style& styl
 
 }  // namespace
 
-std::vector<std::string> view_names() {
-  std::vector<std::string> names;
-  names.reserve(views.size());
-  for (const NamedView& view : views) names.emplace_back(view.name);
-  return names;
-}
-
 std::vector<std::string> field_names() { return {listing::field_names.begin(), listing::field_names.end()}; }
 
 std::vector<std::string> protocol_names() {
@@ -63,12 +36,6 @@ std::vector<std::string> protocol_names() {
   names.reserve(registry.protocols.size());
   for (const Protocol& protocol : registry.protocols) names.emplace_back(protocol.name);
   return names;
-}
-
-std::unique_ptr<Stage> make_listing(Session& session, std::string_view view, const Style& style, Sink sink) {
-  const auto* found = std::ranges::find(views, view, &NamedView::name);
-  if (found == views.end() || !found->view) return nullptr;
-  return listing::make_flow_listing(*found->view, form_for(style), *session.state().program, std::move(sink));
 }
 
 void write_packets(Session& session, const Style& style, Sink sink) {

@@ -8,7 +8,7 @@
 
 #include "tracedec/session.h"
 
-/// The built-in writers, by name: all that the command line needs beyond the installed API.
+/// The built-in writers that need no decoding.
 namespace tracedec::writers {
 
 /// Takes output. Returns false if it failed or wants no more.
@@ -17,15 +17,12 @@ using Sink = std::function<bool(std::string_view)>;
 struct Style {
   bool json = false;
   bool color = false;
+  bool full_names = false;
   std::vector<std::string> fields{};  ///< From `field_names`.
 };
 
-std::vector<std::string> view_names();
 std::vector<std::string> field_names();
 std::vector<std::string> protocol_names();
-
-/// The stage for a view from `view_names`; null for the one that lists nothing.
-std::unique_ptr<Stage> make_listing(Session& session, std::string_view view, const Style& style, Sink sink);
 
 void write_packets(Session& session, const Style& style, Sink sink);
 

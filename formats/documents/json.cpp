@@ -71,11 +71,34 @@ Json to_json(const Description::Thread& thread) {
       {"pid", id_or_null(thread.pid)}, {"tid", id_or_null(thread.tid)}, {"comm", text_or_null(thread.comm)}};
 }
 
+Json to_json(const OutOfRange& stretch) {
+  const auto of_nearest = [&](std::uint64_t value) {
+    return stretch.nearest.empty() ? Json() : address(value);
+  };
+  return {{"address", address(stretch.address)},      {"image", stretch.image},
+          {"nearest", text_or_null(stretch.nearest)}, {"start", of_nearest(stretch.start)},
+          {"end", of_nearest(stretch.end)},           {"instructions", stretch.instructions}};
+}
+
 template <typename T>
 Json list_of(const std::vector<T>& items) {
   Json list = Json::array();
   for (const T& item : items) list.push_back(to_json(item));
   return list;
+}
+
+Json to_json(const CycleCounts& cycles) {
+  return {{"total", cycles.total},
+          {"attributed", cycles.attributed},
+          {"unattributed", cycles.unattributed},
+          {"estimated", cycles.estimated}};
+}
+
+Json to_json(const SymbolCounts& symbols) {
+  return {{"named", symbols.named},
+          {"unnamed", symbols.unnamed},
+          {"out_of_range", symbols.out_of_range},
+          {"cases", list_of(symbols.cases)}};
 }
 
 }  // namespace
@@ -106,8 +129,8 @@ std::string summary(const Ledger& ledger) {
                           {"unselected", bytes.unselected}}},
                         {"engines", {{"fast", ledger.fast_bytes}, {"reference", ledger.reference_bytes}}},
                         {"aux", {{"records", ledger.aux_records}, {"lost", ledger.aux_lost}}},
-                        {"cycles", nullptr},
-                        {"symbols", nullptr},
+                        {"cycles", ledger.cycles ? to_json(*ledger.cycles) : Json()},
+                        {"symbols", ledger.symbols ? to_json(*ledger.symbols) : Json()},
                         {"gap_counts", gap_counts},
                         {"gaps", list_of(ledger.gaps)},
                         {"missing_images", list_of(ledger.missing_images)},

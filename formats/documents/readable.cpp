@@ -4,6 +4,7 @@
 
 #include <fmt/format.h>
 
+#include "core/names.h"
 #include "formats/text/text.h"
 
 namespace tracedec::readable {
@@ -68,6 +69,27 @@ void add_streams(const Ledger& ledger, std::vector<std::string>& lines) {
                                 stream.name.empty() ? stream.protocol : stream.name,
                                 counted(stream.instructions, "instruction"), text::byte_size(stream.bytes),
                                 counted(stream.gaps, "gap")));
+  }
+}
+
+std::string cycles_line(const CycleCounts& cycles) {
+  return fmt::format("{}{}: {} attributed, {} while tracing was off or in gaps",
+                     counted(cycles.total, "cycle"),
+                     cycles.estimated ? ", estimated from time and frequency" : "",
+                     grouped(cycles.attributed), grouped(cycles.unattributed));
+}
+
+void add_out_of_range(const SymbolCounts& symbols, std::vector<std::string>& lines) {
+  if (symbols.out_of_range == 0) return;
+  lines.push_back(
+      fmt::format("{} out of range of every symbol, shown as [unknown]; --debug-dir gives more names",
+                  counted(symbols.out_of_range, "instruction")));
+  for (const OutOfRange& stretch :
+       std::span(symbols.cases).first(std::min<std::size_t>(symbols.cases.size(), 3))) {
+    std::string& line = lines.emplace_back(
+        fmt::format("  {} from {:x} in {}", grouped(stretch.instructions), stretch.address, stretch.image));
+    if (!stretch.nearest.empty())
+      line += fmt::format(", after {} [{:x}, {:x})", shortened(stretch.nearest), stretch.start, stretch.end);
   }
 }
 
@@ -147,6 +169,8 @@ std::vector<std::string> summary(const Ledger& ledger) {
   lines.push_back(totals(ledger));
   add_streams(ledger, lines);
   add_gaps(ledger, lines);
+  if (ledger.cycles) lines.push_back(cycles_line(*ledger.cycles));
+  if (ledger.symbols) add_out_of_range(*ledger.symbols, lines);
   add_verification(ledger.verification, lines);
   return rows_of(lines, printable);
 }

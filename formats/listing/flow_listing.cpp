@@ -1,8 +1,11 @@
 #include "formats/listing/flow_listing.h"
 
 #include <unordered_map>
+#include <utility>
 
 #include "core/block_table.h"
+#include "core/by_id.h"
+#include "formats/listing/form.h"
 
 namespace tracedec::listing {
 namespace {
@@ -48,20 +51,25 @@ struct ExecutionHash {
 
 class FlowListing final : public Stage {
  public:
-  FlowListing(View view, std::unique_ptr<Form> form, Symbols& symbols, Sink sink)
+  FlowListing(View view, const Spelling& spelling, Symbols& symbols, Output& output)
       : view_(view),
-        form_(std::move(form)),
+        spelling_(spelling),
+        form_(spelling.is_readable() ? make_readable_form(spelling) : make_field_form(spelling)),
         symbols_(symbols),
-        output_(std::move(sink)),
+        output_(output),
+        shows_cycles_(form_->shows(Field::cycles)),
         needs_next_(view == View::branches || form_->shows(Field::to)) {}
 
   bool needs_time() const override { return form_->shows(Field::time); }
 
+  bool needs_cycles() const override { return shows_cycles_; }
+
   bool consume(const Batch& batch) override {
+    output_.set_owner({batch.thread, batch.tid, batch.time_ns});
     constexpr std::size_t cache_limit = 64 << 20;
     if (cached_bytes_ > cache_limit) forget_templates();
     for (std::size_t i = 0; i < batch_field_count; ++i)
-      fillings_[i] = form_->batch_field(static_cast<Field>(i), batch);
+      fillings_[i] = spelling_.batch_field(static_cast<Field>(i), batch);
 
     std::size_t done = 0;
     for (std::size_t i = 0; i < batch.events.size(); ++i) {
@@ -73,8 +81,6 @@ class FlowListing final : public Stage {
     write_blocks(batch, done, batch.blocks.size(), batch.next_ip);
     return output_.is_open();
   }
-
-  void finish() override { output_.flush(); }
 
  private:
   struct Recent {
@@ -95,23 +101,44 @@ class FlowListing final : public Stage {
     for (std::size_t i = first; i < end; ++i) {
       Execution execution{batch.blocks[i], batch.space, no_address};
       if (needs_next_) execution.next_ip = i + 1 < end ? batch.address(batch.blocks[i + 1]) : next_ip;
-      if (execution.block >= recent_.size()) [[unlikely]]
-        recent_.resize(2 * std::size_t{execution.block} + 1);
       Recent& recent = recent_[execution.block];
       if (recent.execution != execution) recent = {execution, &template_for(batch, execution)};
-      write(*recent.lines);
+      if (shows_cycles_) {
+        write_with_cycles(*recent.lines, batch, i);
+      } else {
+        write(*recent.lines, [](const Template::Hole&) {});
+      }
     }
   }
 
-  void write(const Template& lines) {
+  template <typename WriteCycles>
+  void write(const Template& lines, const WriteCycles& write_cycles) {
     const std::string_view text = lines.text;
     std::size_t done = 0;
     for (const Template::Hole& hole : lines.holes) {
       if (hole.at > done) output_.write(text.substr(done, hole.at - done));
-      output_.write(fillings_[static_cast<std::size_t>(hole.field)]);
+      if (hole.field == Field::cycles) {
+        write_cycles(hole);
+      } else {
+        output_.write(fillings_[static_cast<std::size_t>(hole.field)]);
+      }
       done = hole.at;
     }
     output_.write({text.data() + done, text.size() - done});
+  }
+
+  /// A line has the cycles since the thread's line before it, so that the column adds up in every view.
+  void write_with_cycles(const Template& lines, const Batch& batch, std::size_t index) {
+    if (batch.cycles.empty())
+      return write(lines, [&](const Template::Hole&) { output_.write(spelling_.unknown()); });
+    std::uint64_t& unlisted = unlisted_cycles_[batch.thread];
+    const std::size_t size = batch.block(batch.blocks[index]).lengths.size();
+    std::uint64_t listed = 0;
+    write(lines, [&](const Template::Hole& hole) {
+      const std::uint64_t so_far = share_of(batch.cycles[index], hole.instructions, size);
+      output_.write(std::to_string(std::exchange(unlisted, 0) + so_far - std::exchange(listed, so_far)));
+    });
+    unlisted += batch.cycles[index] - listed;
   }
 
   void write_event(const Batch& batch, const Event& event) {
@@ -119,14 +146,16 @@ class FlowListing final : public Stage {
       Batch now = batch;
       now.time_ns = event.value;
       if (needs_time())
-        fillings_[static_cast<std::size_t>(Field::time)] = form_->batch_field(Field::time, now);
+        fillings_[static_cast<std::size_t>(Field::time)] = spelling_.batch_field(Field::time, now);
     } else if (event.kind == EventKind::gap) {
-      output_.write(form_->gap_line(batch.gaps[event.value]));
+      output_.set_owner({.is_gap = true});
+      output_.write(spelling_.gap_line(batch.gaps[event.value]));
+      output_.set_owner({batch.thread, batch.tid, batch.time_ns});
     } else if (const auto row = row_of(event, view_);
                row && (form_->marks_events() || row->type == "branch")) {
       Template line;
       form_->add_row(*row, {batch.table->code(), symbols_, *batch.space}, line);
-      write(line);
+      write(line, [](const Template::Hole&) {});
     }
   }
 
@@ -153,10 +182,13 @@ class FlowListing final : public Stage {
              .kind = kind_of(block.branch),
              .ip = last_address(block, start),
              .to = taken ? execution.next_ip : no_address,
+             .instructions = view_ == View::instructions ? 1U : 0U,
+             .block_instructions = static_cast<std::uint16_t>(block.lengths.size()),
              .code = code.last(block.lengths.back()),
              .isa = block.isa};
 
-    if (view_ == View::ranges) return {{"range", last.kind, start, last.to, last.ip, block.lengths.size()}};
+    if (view_ == View::ranges)
+      return {{"range", last.kind, start, last.to, last.ip, block.lengths.size(), last.block_instructions}};
     if (view_ == View::branches) {
       last.type = "branch";
       const bool outcome_known = block.branch != Branch::conditional || execution.next_ip != no_address;
@@ -165,8 +197,12 @@ class FlowListing final : public Stage {
     std::vector<Row> rows;
     std::size_t offset = 0;
     for (const std::uint8_t length : block.lengths.first(block.lengths.size() - 1)) {
-      rows.push_back(
-          {.type = "insn", .ip = start + offset, .code = code.subspan(offset, length), .isa = block.isa});
+      rows.push_back({.type = "insn",
+                      .ip = start + offset,
+                      .instructions = 1,
+                      .block_instructions = static_cast<std::uint16_t>(rows.size() + 1),
+                      .code = code.subspan(offset, length),
+                      .isa = block.isa});
       offset += length;
     }
     rows.push_back(last);
@@ -175,26 +211,30 @@ class FlowListing final : public Stage {
 
   void forget_templates() {
     templates_.clear();
-    recent_.clear();
+    recent_ = {};
     cached_bytes_ = 0;
   }
 
   View view_;
+  Spelling spelling_;
   std::unique_ptr<Form> form_;
   Symbols& symbols_;
-  Output output_;
+  Output& output_;
+  bool shows_cycles_;
   bool needs_next_;
 
   std::array<std::string, batch_field_count> fillings_;
   std::unordered_map<Execution, Template, ExecutionHash> templates_;
-  std::vector<Recent> recent_;  // By block: nearly always the template that it needs again.
+  ById<Recent> recent_;  // By block: nearly always the template that it needs again.
   std::size_t cached_bytes_ = 0;
+  ById<std::uint64_t> unlisted_cycles_;  // By thread.
 };
 
 }  // namespace
 
-std::unique_ptr<Stage> make_flow_listing(View view, std::unique_ptr<Form> form, Symbols& symbols, Sink sink) {
-  return std::make_unique<FlowListing>(view, std::move(form), symbols, std::move(sink));
+std::unique_ptr<Stage> make_flow_listing(View view, const Spelling& spelling, Symbols& symbols,
+                                         Output& output) {
+  return std::make_unique<FlowListing>(view, spelling, symbols, output);
 }
 
 }  // namespace tracedec::listing

@@ -4,7 +4,7 @@
 #include <memory>
 
 #include "core/symbols.h"
-#include "formats/listing/form.h"
+#include "formats/listing/spelling.h"
 #include "formats/text/output.h"
 #include "tracedec/stage.h"
 
@@ -14,6 +14,7 @@ namespace tracedec::listing {
 enum class View : std::uint8_t { ranges, instructions, branches };
 
 /// The stage that writes the flow as lines.
-std::unique_ptr<Stage> make_flow_listing(View view, std::unique_ptr<Form> form, Symbols& symbols, Sink sink);
+std::unique_ptr<Stage> make_flow_listing(View view, const Spelling& spelling, Symbols& symbols,
+                                         Output& output);
 
 }  // namespace tracedec::listing

@@ -1,6 +1,5 @@
 #include <fmt/core.h>
 
-#include "formats/documents/readable.h"
 #include "formats/listing/form.h"
 #include "formats/text/text.h"
 
@@ -12,10 +11,10 @@ using text::Style;
 /// Aligned columns for people; what the recording does not give is left out.
 class ReadableForm final : public Form {
  public:
-  explicit ReadableForm(bool color) : color_(color) {}
+  explicit ReadableForm(Spelling spelling) : spelling_(std::move(spelling)) {}
 
   void add_row(const Row& row, const Namer& namer, Template& lines) const override {
-    for (const Field field : {Field::time, Field::comm, Field::tid, Field::cpu}) lines.add_hole(field);
+    for (const Field field : {Field::time, Field::comm, Field::tid, Field::cpu}) lines.add_hole(field, row);
     if (row.type == "range") {
       lines.text +=
           fmt::format("{} {:>4}  {} {}", address(row.ip), row.instructions, kind(row), name(namer, row.ip));
@@ -30,21 +29,11 @@ class ReadableForm final : public Form {
       if (row.to != no_address) lines.text += fmt::format(" => {} {}", address(row.to), name(namer, row.to));
       if (row.payload) lines.text += fmt::format(" = {:#x}", *row.payload);
     }
+    if (row.type == "range" || row.type == "insn") lines.text += source(namer, row.ip);
     lines.text += '\n';
   }
 
-  std::string gap_line(const Gap& gap) const override { return readable::gap_line(gap, color_); }
-
-  std::string batch_field(Field field, const Batch& batch) const override {
-    std::string shown;
-    if (field == Field::time && batch.time_ns) shown = text::seconds(*batch.time_ns) + "  ";
-    if (field == Field::comm && !batch.comm.empty()) shown = text::printable(batch.comm) + ' ';
-    if (field == Field::tid && batch.tid) shown = fmt::format("{}  ", *batch.tid);
-    if (field == Field::cpu && batch.cpu) shown = fmt::format("[{:03}]  ", *batch.cpu);
-    return text::styled(shown, Style::faint, color_ && !shown.empty());
-  }
-
-  bool shows(Field field) const override { return field != Field::to; }
+  bool shows(Field field) const override { return field != Field::to && field != Field::cycles; }
 
  private:
   static std::string address(std::uint64_t value) {
@@ -52,26 +41,33 @@ class ReadableForm final : public Form {
   }
 
   std::string kind(const Row& row) const {
-    return text::styled(fmt::format("{:<10}", row.kind), Style::branch, color_);
+    return text::styled(fmt::format("{:<10}", row.kind), Style::branch, spelling_.color);
   }
 
   std::string name(const Namer& namer, std::uint64_t at) const {
-    const Place place = namer.place(at);
     std::string shown = "?";
-    if (place.symbol) {
-      shown = fmt::format("{}+{:#x}", text::styled(text::printable(place.symbol->name), Style::name, color_),
-                          place.symbol->offset);
-    }
-    if (place.image.empty()) return shown;
-    return shown + text::styled(fmt::format(" ({})", text::printable(text::file_name(place.image))),
-                                Style::faint, color_);
+    if (const auto [function, offset] = namer.symbol(at); !function.empty())
+      shown = fmt::format("{}{:+#x}",
+                          text::styled(spelling_.function(function), Style::name, spelling_.color), offset);
+    const std::string_view image = namer.image(at);
+    if (image.empty()) return shown;
+    return shown + text::styled(fmt::format(" ({})", text::printable(text::file_name(image))), Style::faint,
+                                spelling_.color);
   }
 
-  bool color_;
+  std::string source(const Namer& namer, std::uint64_t at) const {
+    const Location* location = namer.location(at);
+    if (location == nullptr || location->file.empty()) return "";
+    return "  " + spelling_.source(location->file, location->line);
+  }
+
+  Spelling spelling_;
 };
 
 }  // namespace
 
-std::unique_ptr<Form> make_readable_form(bool color) { return std::make_unique<ReadableForm>(color); }
+std::unique_ptr<Form> make_readable_form(const Spelling& spelling) {
+  return std::make_unique<ReadableForm>(spelling);
+}
 
 }  // namespace tracedec::listing

@@ -17,30 +17,48 @@ struct Row {
   std::uint64_t ip = no_address;
   std::uint64_t to = no_address;
 
-  std::uint64_t last = no_address;  ///< Of a range, as is `instructions`.
+  std::uint64_t last = no_address;  ///< Of a range.
   std::uint64_t instructions = 0;
-  Bytes code{};  ///< The instruction at `ip`, if the row is about one.
+  std::uint16_t block_instructions = 0;  ///< Up to the end of the row. 0 for an event.
+  Bytes code{};                          ///< The instruction at `ip`, if the row is about one.
   Isa isa{};
   std::optional<std::uint64_t> payload{};
   std::optional<std::uint64_t> channel{};
 };
 
-/// What is at an address.
-struct Place {
-  std::string_view image{};
-  std::optional<Symbol> symbol{};
-};
-
-/// Looks up what rows do not carry, so that a form pays only for what it shows.
+/// Looks up what rows do not carry, so that a form pays only for what it shows. Each gives nothing for an
+/// address where nothing is known.
 struct Namer {
+  struct Symbol {
+    std::string_view name{};
+    std::int64_t offset = 0;  ///< From its entry. A cold part may lie before that.
+  };
+
   const Code& code;
   Symbols& symbols;
   const AddressSpace& space;
 
-  Place place(std::uint64_t address) const {
-    const Mapping* mapping = address != no_address ? space.find(address) : nullptr;
+  std::string_view image(std::uint64_t address) const {
+    const Mapping* mapping = mapping_at(address);
+    return mapping != nullptr ? std::string_view(code.image(mapping->image).path) : std::string_view();
+  }
+
+  Symbol symbol(std::uint64_t address) const {
+    const Mapping* mapping = mapping_at(address);
     if (mapping == nullptr) return {};
-    return {code.image(mapping->image).path, symbols.symbol_at(mapping->image, mapping->offset_of(address))};
+    const std::uint64_t offset = mapping->offset_of(address);
+    const Function& function = symbols.function_at(mapping->image, offset);
+    if (function.coverage == Coverage::out_of_range) return {};
+    return {function.name, static_cast<std::int64_t>(offset - function.entry)};
+  }
+
+  const Location* location(std::uint64_t address) const {
+    const Mapping* mapping = mapping_at(address);
+    return mapping != nullptr ? &symbols.locate(mapping->image, mapping->offset_of(address)) : nullptr;
+  }
+
+  const Mapping* mapping_at(std::uint64_t address) const {
+    return address != no_address ? space.find(address) : nullptr;
   }
 
   std::string instruction(const Row& row) const {

@@ -27,6 +27,15 @@ std::string seconds(std::uint64_t time_ns) {
   return fmt::format("{}.{:09}", time_ns / second, time_ns % second);
 }
 
+std::string duration(std::uint64_t time_ns) {
+  if (time_ns < 1000) return fmt::format("{} ns", time_ns);
+  constexpr std::array units{"us", "ms", "s"};
+  double amount = static_cast<double>(time_ns) / 1000;
+  std::size_t unit = 0;
+  for (; amount >= 1000 && unit + 1 < units.size(); ++unit) amount /= 1000;
+  return fmt::format("{:.{}f} {}", amount, amount < 10 ? 2 : 1, units[unit]);
+}
+
 std::string grouped(std::uint64_t count) {
   return count < 1000 ? std::to_string(count) : fmt::format("{},{:03}", grouped(count / 1000), count % 1000);
 }

@@ -13,6 +13,9 @@ std::string printable(std::string_view name);
 /// Seconds with nine decimals, as perf shows time.
 std::string seconds(std::uint64_t time_ns);
 
+/// 12.3 us
+std::string duration(std::uint64_t time_ns);
+
 /// 1,234,567
 std::string grouped(std::uint64_t count);
 

@@ -79,8 +79,8 @@ struct Batch {
   std::span<const BlockId> blocks{};  ///< In the order in which they ran.
   std::span<const Event> events{};    ///< In order.
   std::span<const Gap> gaps{};
-  /// For each of `blocks`, its share of the cycles, and of the nanoseconds. Each is empty unless a stage needs
-  /// it and the trace has it.
+  /// For each of `blocks`, its share of the cycles, and of the nanoseconds. Each is empty unless a stage
+  /// needs it and the trace has it.
   std::span<const std::uint64_t> cycles{};
   std::span<const std::uint64_t> durations{};
   std::uint64_t next_ip = no_address;  ///< Where the last block led, unless an event follows it.
@@ -90,6 +90,8 @@ struct Batch {
   std::optional<std::int32_t> pid{};
   std::optional<std::int32_t> tid{};
   std::string_view comm{};
+  /// Numbers the threads of a run, from 0. Where the recording names none, each trace source counts as one.
+  std::uint32_t thread = 0;
 
   /// Opaque. A block has the same address in all batches with the same `space`.
   const AddressSpace* space = nullptr;

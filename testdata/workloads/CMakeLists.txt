@@ -8,6 +8,8 @@ add_link_options(-Wl,--build-id)
 
 add_executable(formulas formulas.cpp)
 add_executable(packer packer.cpp)
+# Tests compile it themselves, in several ways.
+add_executable(detours EXCLUDE_FROM_ALL detours.cpp)
 
 function(freestanding_workload name bits)
   add_executable(${name} demo.cpp)

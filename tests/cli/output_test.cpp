@@ -104,8 +104,8 @@ TEST_CASE("fields come in the order given, with a dash for what is unknown") {
 }
 
 TEST_CASE("each line of jsonl is an object with the documented keys") {
-  const std::set<std::string> common{"type", "time", "cpu",  "pid", "tid",   "comm",
-                                     "ip",   "to",   "kind", "sym", "image", "insn"};
+  const std::set<std::string> common{"type", "time", "cpu",   "pid", "tid",    "comm", "ip",    "to",
+                                     "kind", "sym",  "image", "src", "inline", "insn", "cycles"};
   // Parsing is slow in tests, and without its time a line soon repeats.
   const auto distinct_lines = [](const std::string& view) {
     return objects(program + "decode --format jsonl --show " + view + recording("pt-percpu") +

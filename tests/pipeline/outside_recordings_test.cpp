@@ -4,7 +4,7 @@
 #include <fmt/core.h>
 #include <nlohmann/json.hpp>
 
-#include "pipeline/writers.h"
+#include "pipeline/analysis.h"
 #include "support/files.h"
 #include "support/shell.h"
 
@@ -28,9 +28,7 @@ writers::Sink appending_to(std::string& text) {
 
 std::string listing(Session& session, std::string_view view, const writers::Style& style, Ledger& ledger) {
   std::string text;
-  const auto stage = writers::make_listing(session, view, style, appending_to(text));
-  session.add_stage(*stage);
-  ledger = session.run();
+  ledger = *analysis::list_flow({session, {.view = std::string(view)}, style, appending_to(text)});
   return text;
 }
 

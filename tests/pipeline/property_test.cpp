@@ -5,7 +5,7 @@
 #include <doctest/doctest.h>
 #include <fmt/core.h>
 
-#include "pipeline/writers.h"
+#include "pipeline/analysis.h"
 #include "simulation.h"
 #include "tracedec/session.h"
 
@@ -166,14 +166,13 @@ void check_against_truth(const Scenario& scenario, const Simulation& simulation)
 std::string output(const Simulation& simulation, const Options& options) {
   Session session = open(simulation, options);
   std::string text;
-  const auto listing = writers::make_listing(
-      session, "ranges", {.fields = {"time", "cpu", "tid", "ip", "to"}}, [&](std::string_view more) {
-        text += more;
-        return true;
-      });
-  session.add_stage(*listing);
-  const Ledger ledger = session.run();
-  return text + writers::summary_json(ledger);
+  const auto append = [&](std::string_view more) {
+    text += more;
+    return true;
+  };
+  const auto ledger =
+      analysis::list_flow({session, {}, {.fields = {"time", "cpu", "tid", "ip", "to"}}, append});
+  return text + writers::summary_json(*ledger);
 }
 
 void check_any_number_of_threads(const Simulation& simulation, Engine engine) {

@@ -13,7 +13,7 @@ Exit verdict(const Request& request, const Ledger& ledger) {
 
 }  // namespace
 
-Exit decode(const Request& request) {
+Exit analyse(const Request& request) {
   ProgressBar progress;
   bool shows_progress = !request.quiet && isatty(STDERR_FILENO) != 0;
   Options options = request.options;
@@ -26,18 +26,21 @@ Exit decode(const Request& request) {
   auto summary = open_output(request, request.summary.empty() ? "/dev/null" : request.summary);
   if (!summary) return fail(summary.error());
 
-  const auto listing =
-      writers::make_listing(work->session, request.view, work->style, [&](std::string_view text) {
-        // The bar gives way to a listing on the same screen.
-        if (work->output->is_terminal()) {
-          shows_progress = false;
-          progress.erase();
-        }
-        return work->output->write(text);
-      });
-  if (listing) work->session.add_stage(*listing);
-  const Ledger ledger = work->session.run();
+  const auto write = [&](std::string_view text) {
+    // The bar gives way to a listing on the same screen.
+    if (work->output->is_terminal()) {
+      shows_progress = false;
+      progress.erase();
+    }
+    return work->output->write(text);
+  };
+  const auto tell = [&](std::string_view message) {
+    if (!request.quiet) say(message);
+  };
+  const Result<Ledger> outcome = request.analysis({work->session, request.query, work->style, write, tell});
   progress.erase();
+  if (!outcome) return fail({input_name(request) + ": " + outcome.error().message});
+  const Ledger& ledger = *outcome;
 
   std::optional<Error> error = work->close(request);
   if (!request.summary.empty()) (*summary)->write(writers::summary_json(ledger));

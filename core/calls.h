@@ -1,0 +1,97 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "core/scope.h"
+#include "tracedec/flow.h"
+
+namespace tracedec {
+
+/// How a frame came to be on top of the stack.
+enum class Entry : std::uint8_t {
+  call,
+  tail_call,
+  handler,   ///< Of an interrupt, a system call or a signal.
+  start,     ///< Of a process or a fiber.
+  jump,      ///< Into the middle of the function, in place of another.
+  found,     ///< It was running when the trace began, or after a gap.
+  inferred,  ///< A later return shows that it was there.
+  resumed,   ///< With its fiber.
+  inlined,
+};
+
+/// Whether the function ran from its beginning.
+inline bool is_call(Entry entry) { return entry <= Entry::start; }
+
+enum class Exit : std::uint8_t {
+  ret,
+  jump,       ///< Another function took its place.
+  unwound,    ///< By longjmp, an exception or exec.
+  suspended,  ///< With its fiber.
+  cut,        ///< By a gap.
+  end,        ///< Of the trace.
+  inlined,
+};
+
+/// A real function on a stack.
+struct Frame {
+  const Scope* function = nullptr;
+  const Location* call_site = nullptr;  ///< In the frame below; null in the lowest.
+  bool inferred = false;
+};
+
+/// What has come to be known of the callers of a stack whose beginning the trace does not show.
+struct Ancestry {
+  struct Caller {
+    const Scope* function;
+    const Location* site;  ///< Of its call.
+  };
+  std::vector<Caller> callers;  ///< Innermost first. Only grows.
+};
+
+/// A thread, as far as it has run.
+struct ThreadView {
+  std::size_t index = 0;  ///< Small and dense, in order of first appearance.
+  Batch batch{};          ///< The latest, but with the present time.
+  std::vector<Frame> stack{};
+  /// Null if nothing can be below the stack. Of its callers, the first `ancestors_shown` have been on the
+  /// stack.
+  std::shared_ptr<const Ancestry> ancestry{};
+  std::size_t ancestors_shown = 0;
+};
+
+/// Receives the flow with each thread's call stack. Every frame that is entered is also left.
+class CallStage {
+ public:
+  struct Needs {
+    bool time = false;
+    bool cycles = false;
+    bool durations = false;  ///< Time then also advances between timestamps.
+  };
+
+  virtual ~CallStage() = default;
+  virtual Needs needs() const = 0;
+
+  /// Blocks `[first, end)` of the batch ran in the top frame.
+  virtual void run(const ThreadView& thread, std::size_t first, std::size_t end) = 0;
+  /// Both with the frame on top of the stack.
+  virtual void enter(const ThreadView& thread, Entry entry) = 0;
+  virtual void leave(const ThreadView& thread, Exit exit) = 0;
+  /// Any but time, which `thread` has.
+  virtual void event(const ThreadView& /*thread*/, const Event& /*event*/) {}
+
+  /// Called after each batch. Returns false to end the run.
+  virtual bool end_batch() { return true; }
+  virtual void end_thread(const ThreadView& /*thread*/) {}
+  virtual void finish() {}
+};
+
+/// The first `count` instructions' part of a whole that `instructions` share evenly. Parts add up exactly.
+inline std::uint64_t share_of(std::uint64_t whole, std::uint64_t count, std::uint64_t instructions) {
+  return whole / instructions * count + whole % instructions * count / instructions;
+}
+
+}  // namespace tracedec

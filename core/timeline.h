@@ -1,0 +1,61 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string_view>
+
+#include "core/calls.h"
+
+namespace tracedec {
+
+/// The frames of one real function on a stack: those inlined at a location, and the function itself.
+struct StackPart {
+  const Location* location = nullptr;
+  std::uint32_t hidden = 0;  ///< How many of the innermost are left out.
+  bool inferred = false;
+};
+
+/// One instruction, which stands for all since the thread's last sample.
+struct Sample {
+  std::optional<std::uint64_t> time_ns{};
+  std::uint64_t ip = no_address;
+  const Location* location = nullptr;
+  std::span<const StackPart> stack{};  ///< Innermost first.
+  std::uint64_t instructions = 0;
+  std::optional<std::uint64_t> cycles{};
+};
+
+/// A real or inlined function is entered or left.
+struct FrameEvent {
+  const Scope* scope = nullptr;
+  std::uint32_t depth = 0;  ///< From 1.
+  Entry entry{};
+  std::optional<Exit> exit{};
+  bool inferred = false;
+  std::optional<std::uint64_t> time_ns{};
+  std::optional<std::int32_t> cpu{};
+  std::uint64_t ip = no_address;  ///< The first instruction that it ran, or the last.
+  std::string_view call_file{};
+  std::uint32_t call_line = 0;
+
+  // On leaving: since it was entered, callees included.
+  std::uint64_t instructions = 0;
+  std::optional<std::uint64_t> cycles{};
+  std::optional<std::uint64_t> duration_ns{};
+};
+
+/// Receives what is synthesized from the flow, in each thread's order. The batch names the thread.
+class TimelineWriter {
+ public:
+  virtual ~TimelineWriter() = default;
+
+  virtual void write(const Batch& thread, const Sample& sample) = 0;
+  virtual void write(const Batch& thread, const FrameEvent& event) = 0;
+  virtual void write(const Batch& thread, const Gap& gap) = 0;
+
+  /// False once it wants no more.
+  virtual bool is_open() const = 0;
+};
+
+}  // namespace tracedec

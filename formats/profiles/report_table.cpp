@@ -1,0 +1,144 @@
+#include "formats/profiles/report_table.h"
+
+#include <algorithm>
+
+#include <fmt/format.h>
+
+#include "formats/text/text.h"
+
+namespace tracedec {
+namespace {
+
+using listing::Spelling;
+using Row = Report::Row;
+using text::Style;
+
+constexpr std::array all_weights{Weight::instructions, Weight::cycles, Weight::samples, Weight::time};
+
+std::string_view name_of(Weight weight) { return weight_names[static_cast<std::size_t>(weight)]; }
+
+std::string json_line(const Report& report, const Row& row, const Spelling& json) {
+  constexpr auto coverages = std::to_array<std::string_view>({"named", "unnamed", "out-of-range"});
+  std::string line =
+      fmt::format(R"({{"type":"row","name":{},"image":{})", json.text(row.name), json.text(row.image));
+  if (report.by == Grouping::line) {
+    line += fmt::format(R"(,"file":{},"line":{})", json.text(row.file),
+                        row.file.empty() ? json.unknown() : std::to_string(row.line));
+  } else if (report.by == Grouping::thread) {
+    line += fmt::format(R"(,"pid":{},"tid":{},"comm":{})", json.number(row.thread.pid),
+                        json.number(row.thread.tid), json.text(row.thread.comm));
+  } else if (row.function != nullptr) {
+    std::vector<std::string> aliases;
+    aliases.reserve(row.function->aliases.size());
+    for (const std::string& alias : row.function->aliases) aliases.push_back(json.text(alias));
+    line += fmt::format(R"(,"coverage":"{}","aliases":[{}])",
+                        coverages[static_cast<std::size_t>(row.function->coverage)], fmt::join(aliases, ","));
+  }
+  line += fmt::format(R"(,"calls":{},"counters":{{}})",
+                      report.by == Grouping::line ? json.unknown() : std::to_string(row.calls));
+  for (const auto& [prefix, weights] : {std::pair("self", row.self), std::pair("total", row.total)}) {
+    for (const Weight weight : all_weights) {
+      line += fmt::format(R"(,"{}_{}{}":{})", prefix, name_of(weight), weight == Weight::time ? "_ns" : "",
+                          report.has[weight] ? std::to_string(weights[weight]) : json.unknown());
+    }
+  }
+  return line + "}\n";
+}
+
+std::string amount(Weight weight, std::uint64_t value) {
+  return weight == Weight::time ? text::duration(value) : text::grouped(value);
+}
+
+std::string heading(const Report& report, const Ledger& ledger) {
+  std::vector<std::string> sums;
+  for (const Weight weight : all_weights) {
+    if (!report.has[weight]) continue;
+    const bool is_estimate = weight == Weight::cycles && ledger.cycles && ledger.cycles->estimated;
+    sums.push_back(fmt::format("{} {}{}", amount(weight, report.sum[weight]), is_estimate ? "estimated " : "",
+                               weight == Weight::time ? "traced" : name_of(weight)));
+  }
+  std::uint64_t gaps = 0;
+  for (const auto& [cause, count] : ledger.gap_counts) gaps += count;
+  return fmt::format("# {}{}; per cent of {}\n", fmt::join(sums, ", "),
+                     gaps > 0 ? fmt::format(", without what ran in {}", text::counted(gaps, "gap")) : "",
+                     name_of(report.weight));
+}
+
+struct Column {
+  std::string title;
+  std::vector<std::string> cells;
+  bool is_number = true;
+};
+
+std::string label(const Report& report, const Row& row, const Spelling& spelling) {
+  if (report.by == Grouping::image || report.by == Grouping::thread) return spelling.text(row.name);
+  std::string name = spelling.function(row.name);
+  if (row.function != nullptr && !row.function->aliases.empty())
+    name += fmt::format(" (and {})", text::counted(row.function->aliases.size(), "other name"));
+  return name;
+}
+
+std::vector<Column> columns_of(const Report& report, std::span<const Row> rows, const Spelling& spelling) {
+  std::vector<Column> columns;
+  const auto add = [&](std::string_view title, const auto& cell_of, bool is_number = true) {
+    Column& column = columns.emplace_back(Column{std::string(title), {}, is_number});
+    for (const Row& row : rows) column.cells.push_back(cell_of(row));
+  };
+  const auto per_cent = [&](const Weights& weights) {
+    const auto sum = static_cast<double>(std::max<std::uint64_t>(report.sum[report.weight], 1));
+    return fmt::format("{:.2f}%", 100 * static_cast<double>(weights[report.weight]) / sum);
+  };
+  add("self", [&](const Row& row) { return per_cent(row.self); });
+  if (report.by != Grouping::thread) add("total", [&](const Row& row) { return per_cent(row.total); });
+  for (const Weight weight : all_weights) {
+    if (report.has[weight] && (weight != Weight::time || report.weight == weight))
+      add(name_of(weight), [&](const Row& row) { return amount(weight, row.self[weight]); });
+  }
+  if (report.by != Grouping::line) add("calls", [](const Row& row) { return text::grouped(row.calls); });
+  if (report.by == Grouping::line) {
+    add("line", [&](const Row& row) { return spelling.source(row.file, row.line); }, false);
+  } else if (report.by != Grouping::image && report.by != Grouping::thread) {
+    add("image", [&](const Row& row) { return spelling.text(text::file_name(row.image)); }, false);
+  }
+  add("name", [&](const Row& row) { return label(report, row, spelling); }, false);
+  return columns;
+}
+
+void write_table(const std::vector<Column>& columns, bool color, Output& output) {
+  std::vector<std::size_t> widths;
+  for (const Column& column : columns) {
+    widths.push_back(column.title.size());
+    for (const std::string& cell : column.cells) widths.back() = std::max(widths.back(), cell.size());
+  }
+  widths.back() = 0;
+  for (std::size_t line = 0; line <= columns.front().cells.size(); ++line) {
+    for (std::size_t i = 0; i < columns.size(); ++i) {
+      const std::string& cell = line == 0 ? columns[i].title : columns[i].cells[line - 1];
+      const std::string padded = columns[i].is_number ? fmt::format("{:>{}}", cell, widths[i])
+                                                      : fmt::format("{:<{}}", cell, widths[i]);
+      const bool is_last = i + 1 == columns.size();
+      output.write(
+          text::styled(padded, line == 0 ? Style::faint : Style::name, color && (line == 0 || is_last)));
+      output.write(is_last ? "\n" : "  ");
+    }
+  }
+}
+
+}  // namespace
+
+void write_report(const Report& report, const Ledger& ledger, std::size_t top, const Spelling& spelling,
+                  Output& output) {
+  const auto rows = std::span(report.rows).first(std::min(top, report.rows.size()));
+  if (spelling.json) {
+    for (const Row& row : rows) output.write(json_line(report, row, spelling));
+    return;
+  }
+  output.write(heading(report, ledger));
+  write_table(columns_of(report, rows, spelling), spelling.color, output);
+  if (rows.size() < report.rows.size()) {
+    output.write(fmt::format("# and {}; --top 0 lists all\n",
+                             text::counted(report.rows.size() - rows.size(), "more row")));
+  }
+}
+
+}  // namespace tracedec

@@ -1,0 +1,123 @@
+// The analyses that write a line as each thing happens.
+
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include "formats/listing/flow_listing.h"
+#include "formats/listing/timeline_listing.h"
+#include "pipeline/runs.h"
+#include "stages/flow_filter.h"
+#include "stages/frame_events.h"
+#include "stages/samples.h"
+
+namespace tracedec::analysis {
+namespace {
+
+using listing::Field;
+using listing::FrameWords;
+using Unit = Period::Unit;
+
+/// The first are those of `listing::View`.
+constexpr auto views = std::to_array<std::string_view>({"ranges", "insns", "branches", "calls", "none"});
+
+bool names_code(const listing::Spelling& spelling) {
+  return spelling.fields.empty() || std::ranges::any_of(spelling.fields, [](Field field) {
+           return field == Field::sym || field == Field::src || field == Field::inlines;
+         });
+}
+
+Ledger list_blocks(const Job& job, listing::View view, Output& output) {
+  Session::State& state = job.session.state();
+  const listing::Spelling spelling = spelling_for(job.style);
+  const auto lines = listing::make_flow_listing(view, spelling, *state.program, output);
+  FrameFilter filter = filter_for(job.query, false);
+  if (!filter.is_active()) return run(job.session, *lines, names_code(spelling));
+  Ledger ledger = run(job.session, *make_flow_filter(*state.blocks, *state.program, filter, *lines));
+  check_match(job.query, filter, ledger);
+  return ledger;
+}
+
+Ledger list_frames(const Job& job, FrameWords words) {
+  Session::State& state = job.session.state();
+  std::uint64_t min_duration_ns = job.query.min_duration_ns;
+  if (min_duration_ns > 0 && !look_ahead(job.session).has_time) {
+    job.tell("the trace has no time, so --min-duration leaves nothing out");
+    min_duration_ns = 0;
+  }
+  return write_lines(job, [&](Output& output) {
+    const auto writer = listing::make_timeline_listing(spelling_for(job.style), words, output);
+    FrameFilter filter = filter_for(job.query, words == FrameWords::enter_and_leave);
+    Ledger ledger =
+        run(job.session, *make_frame_events(*state.blocks, *state.program, filter, min_duration_ns, *writer));
+    check_match(job.query, filter, ledger);
+    return ledger;
+  });
+}
+
+/// The nearest below of 1, 2, 5, 10, 20 and so on.
+std::uint64_t rounded(double amount) {
+  std::uint64_t power = 1;
+  while (10 * static_cast<double>(power) <= amount) power *= 10;
+  const double digit = amount / static_cast<double>(power);
+  return power * (digit >= 5 ? 5 : (digit >= 2 ? 2 : 1));
+}
+
+std::string as_option(const Period& period) {
+  if (period.unit != Unit::nanoseconds)
+    return fmt::format("--period {}{}", period.length, period.unit == Unit::cycles ? 'c' : 'i');
+  if (period.length % 1'000'000 == 0) return fmt::format("--period {}ms", period.length / 1'000'000);
+  if (period.length % 1000 == 0) return fmt::format("--period {}us", period.length / 1000);
+  return fmt::format("--period {}ns", period.length);
+}
+
+Period choose_period(const Job& job) {
+  constexpr double wanted_samples = 2000;
+  const std::optional<Period>& asked = job.query.period;
+  if (asked && asked->unit == Unit::instructions) return *asked;
+  const Outlook outlook = look_ahead(job.session);
+  const bool counts_cycles = asked && asked->unit == Unit::cycles;
+  const bool can_count = counts_cycles ? outlook.has_cycles : outlook.has_time;
+  if (asked && can_count) return *asked;
+
+  if (can_count) {
+    const Period chosen{Unit::nanoseconds, rounded(outlook.time_ns / wanted_samples)};
+    job.tell(fmt::format("sampling with {}, which suits the length of the recording", as_option(chosen)));
+    return chosen;
+  }
+  // One instruction stands in for a cycle or a nanosecond.
+  const Period chosen{Unit::instructions,
+                      asked ? asked->length : rounded(outlook.instructions / wanted_samples)};
+  job.tell(fmt::format("the trace has no {}, so sampling by instructions, with {}",
+                       counts_cycles ? "cycles" : "time", as_option(chosen)));
+  return chosen;
+}
+
+}  // namespace
+
+std::vector<std::string> view_names() { return {views.begin(), views.end()}; }
+
+Result<Ledger> list_flow(const Job& job) {
+  if (job.query.view == "none") return job.session.run();
+  if (job.query.view == "calls") return list_frames(job, FrameWords::call_and_return);
+  const auto view = static_cast<listing::View>(std::ranges::find(views, job.query.view) - views.begin());
+  return write_lines(job, [&](Output& output) { return list_blocks(job, view, output); });
+}
+
+Result<Ledger> synthesize(const Job& job) {
+  if (job.query.frames) return list_frames(job, FrameWords::enter_and_leave);
+  constexpr std::array weights{Weight::instructions, Weight::cycles, Weight::time};
+  const Period chosen = choose_period(job);
+  const tracedec::Period period{weights[static_cast<std::size_t>(chosen.unit)], chosen.length};
+  Session::State& state = job.session.state();
+  return write_lines(job, [&](Output& output) {
+    const auto writer =
+        listing::make_timeline_listing(spelling_for(job.style), FrameWords::enter_and_leave, output);
+    FrameFilter filter = filter_for(job.query, true);
+    Ledger ledger = run(job.session, *make_sampler(period, *state.blocks, *state.program, filter, *writer));
+    check_match(job.query, filter, ledger);
+    return ledger;
+  });
+}
+
+}  // namespace tracedec::analysis

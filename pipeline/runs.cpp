@@ -1,0 +1,147 @@
+#include "pipeline/runs.h"
+
+#include <algorithm>
+#include <numeric>
+#include <set>
+#include <utility>
+
+#include <fmt/core.h>
+
+#include "formats/text/last_lines.h"
+#include "pipeline/accounts.h"
+#include "stages/calls/stage.h"
+#include "stages/symbol_ranges.h"
+
+namespace tracedec::analysis {
+namespace {
+
+/// The selected threads that may have trace.
+std::set<std::int32_t> threads_to_expect(const Session::State& state) {
+  const Selection& selection = state.options.selection;
+  std::set<std::int32_t> tids;
+  const auto add = [&](std::int32_t pid, std::int32_t tid) {
+    if (tid > 0 && is_selected(selection.pids, pid) && is_selected(selection.tids, tid)) tids.insert(tid);
+  };
+  bool is_shared = false;
+  for (const TraceStream& stream : state.recording.streams) {
+    for (const TraceRun& run : stream.runs) {
+      if (run.size() == 0 || !is_selected(selection, stream, run)) continue;
+      add(run.pid, run.tid);
+      is_shared = is_shared || run.tid == unknown_id;
+    }
+  }
+  if (!is_shared) return tids;
+  const auto& switches = state.recording.sideband.switches;
+  for (const SwitchRecord& record : switches) {
+    if (is_selected(selection.cpus, record.cpu)) add(record.pid, record.tid);
+  }
+  for (const auto& [tid, thread] : state.threads->by_tid()) {
+    if (switches.empty()) add(thread.pid, tid);
+  }
+  return tids;
+}
+
+/// Ends the run once it has seen enough.
+struct Probe final : Stage {
+  bool needs_cycles() const override { return true; }
+  bool needs_durations() const override { return true; }
+
+  bool consume(const Batch& batch) override {
+    constexpr std::uint64_t enough = 1'000'000;
+    has_time = has_time || batch.time_ns;
+    has_cycles = has_cycles || !batch.cycles.empty();
+    time_ns += std::reduce(batch.durations.begin(), batch.durations.end());
+    for (const BlockId id : batch.blocks) instructions += batch.block(id).lengths.size();
+    return instructions < enough;
+  }
+
+  bool has_time = false;
+  bool has_cycles = false;
+  std::uint64_t instructions = 0;
+  std::uint64_t time_ns = 0;
+};
+
+}  // namespace
+
+listing::Spelling spelling_for(const writers::Style& style) {
+  listing::Spelling spelling{style.json, style.color, style.full_names};
+  for (const std::string& name : style.fields) {
+    const auto* found = std::ranges::find(listing::field_names, name);
+    if (found != listing::field_names.end())
+      spelling.fields.push_back(static_cast<listing::Field>(found - listing::field_names.begin()));
+  }
+  return spelling;
+}
+
+FrameFilter filter_for(const Query& query, bool counts_inlined) {
+  return {query.within, query.depth.value_or(FrameFilter::any_depth), counts_inlined};
+}
+
+Ledger run(Session& session, Stage& stage, bool names_code) {
+  Session::State& state = session.state();
+  SymbolRanges ranges(*state.blocks, *state.program);
+  const std::vector<Stage*> others = state.stages;
+  if (names_code) session.add_stage(ranges);
+  session.add_stage(stage);
+  Ledger ledger = session.run();
+  state.stages = others;
+  if (names_code) ledger.symbols = ranges.counts();
+  std::ranges::copy(state.program->warnings(), std::back_inserter(ledger.warnings));
+  return ledger;
+}
+
+Ledger run(Session& session, CallStage& stage) {
+  Session::State& state = session.state();
+  const calls::BlindSpots blind_spots(state.recording.sideband, state.options.selection.cpus);
+  return run(session, *calls::make_stage(*state.blocks, *state.program, blind_spots, stage), true);
+}
+
+void check_match(const Query& query, const FrameFilter& filter, Ledger& ledger) {
+  if (!filter.names_function() || filter.has_matched() || !ledger.complete) return;
+  ledger.warnings.push_back(fmt::format(
+      "no function called {} ran; tracedec report --by inline lists those that did", query.within));
+}
+
+Ledger write_lines(const Job& job, const std::function<Ledger(Output&)>& list) {
+  if (!job.query.last) {
+    Output output(job.sink);
+    Ledger ledger = list(output);
+    output.flush();
+    return ledger;
+  }
+  // Some million instructions, so that the last lines' stacks have a past.
+  constexpr std::uint64_t shortest_tail = 1 << 20;
+  Session::State& state = job.session.state();
+  const std::set<std::int32_t> tids = threads_to_expect(state);
+  for (state.tail_bytes = shortest_tail;; *state.tail_bytes *= 8) {
+    LastLines lines(*job.query.last);
+    Ledger ledger = list(lines.output());
+    if (!state.tail_was_whole && !lines.has_all(tids, state.tail_complete_from_ns)) continue;
+    state.tail_bytes.reset();
+    lines.write_to(job.sink);
+    return ledger;
+  }
+}
+
+Outlook look_ahead(Session& session) {
+  constexpr double instructions_per_byte = 6;
+  constexpr double usual_ns_per_instruction = 0.3;
+  Session::State& state = session.state();
+  Probe probe;
+  const auto on_progress = std::exchange(state.options.on_progress, {});
+  const auto stages = std::exchange(state.stages, {&probe});
+  const Ledger ledger = session.run();
+  state.options.on_progress = on_progress;
+  state.stages = stages;
+
+  // Not from the bytes that the probe used, which depend on the number of threads.
+  const auto seen = static_cast<double>(probe.instructions);
+  const double instructions =
+      ledger.complete ? seen
+                      : std::max(seen, static_cast<double>(ledger.bytes.total) * instructions_per_byte);
+  const double pace =
+      probe.time_ns > 0 ? static_cast<double>(probe.time_ns) / seen : usual_ns_per_instruction;
+  return {probe.has_time, probe.has_cycles, instructions, instructions * pace};
+}
+
+}  // namespace tracedec::analysis

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <functional>
+
+#include "core/calls.h"
+#include "formats/listing/spelling.h"
+#include "formats/text/output.h"
+#include "pipeline/analysis.h"
+#include "pipeline/session_state.h"
+#include "stages/frame_filter.h"
+
+/// What the analyses have in common.
+namespace tracedec::analysis {
+
+listing::Spelling spelling_for(const writers::Style& style);
+FrameFilter filter_for(const Query& query, bool counts_inlined);
+
+/// Runs one stage. With `names_code`, the ledger also tells what covers the instructions.
+Ledger run(Session& session, Stage& stage, bool names_code);
+Ledger run(Session& session, CallStage& stage);
+
+/// Adds a warning if no function had the filter's name.
+void check_match(const Query& query, const FrameFilter& filter, Ledger& ledger);
+
+/// Calls `list`, which runs the session. For `--last`, does so on ever longer tails of the trace, until each
+/// thread has its lines.
+Ledger write_lines(const Job& job, const std::function<Ledger(Output&)>& list);
+
+/// What the beginning of the flow shows of the whole.
+struct Outlook {
+  bool has_time = false;
+  bool has_cycles = false;
+  double instructions = 0;  ///< A rough guess, as is the time.
+  double time_ns = 0;
+};
+Outlook look_ahead(Session& session);
+
+}  // namespace tracedec::analysis

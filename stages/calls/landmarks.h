@@ -1,0 +1,94 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+
+#include "core/block_table.h"
+#include "core/by_id.h"
+#include "core/symbols.h"
+
+namespace tracedec::calls {
+
+/// An address, in a form that is the same in every address space.
+struct Place {
+  std::uint64_t offset = no_address;
+  ImageId image = 0;
+
+  auto operator<=>(const Place&) const = default;
+};
+
+/// Where control goes.
+struct Target {
+  Place place{};
+  const Scope* function = nullptr;
+  bool is_entry = false;
+};
+
+enum class Ending : std::uint8_t {
+  straight,  ///< No branch, or a direct jump.
+  indirect_jump,
+  call,
+  thunk_call,  ///< A retpoline's: it only traps speculation, and makes no frame.
+  ret,
+  far_call,
+  far_return,
+};
+
+/// What a thunk does with the return address of its own call.
+enum class Thunk : std::uint8_t { none, replaces_address, drops_address };
+
+/// All that following calls needs to know of a block.
+struct BlockFacts {
+  Target start{};
+  Place end{};
+  const Location* last = nullptr;  ///< Of its last instruction, if that is a call.
+  Ending ending{};
+  Thunk thunk{};
+  bool may_fall_through = false;
+  bool pops_arguments = false;   ///< A return with an operand.
+  bool switches_stacks = false;  ///< It is in a function that is known to.
+  std::uint8_t call_number = 0;  ///< Below 64. Tells the calls in one function apart.
+};
+
+bool is_stack_switcher(const Function& function);
+
+/// What the code and its symbols say about calls.
+class Landmarks {
+ public:
+  Landmarks(const BlockTable& table, Symbols& symbols) : table_(table), symbols_(symbols) {}
+
+  /// Valid until the next call.
+  const BlockFacts& facts(BlockId id) {
+    const BlockFacts& known = facts_[id];
+    return known.start.function != nullptr ? known : learn(id);
+  }
+
+  /// For a block that has been seen and can change no stack by itself: its function. Else null.
+  const Scope* quiet_in(BlockId id) { return quiet_in_[id]; }
+
+  /// None where nothing is mapped.
+  std::optional<Target> target(const AddressSpace& space, std::uint64_t address);
+  const Location& locate(Place place) { return symbols_.locate(place.image, place.offset); }
+
+  /// Whether the instruction before a place may be a call.
+  bool follows_call(Place place, Isa isa) const;
+  /// The number of the call that returns to a place, if one has run.
+  std::optional<std::uint8_t> call_number(Place return_place) const;
+  bool lands_at(Place return_place, Place pad);
+
+ private:
+  const BlockFacts& learn(BlockId id);
+  Target target(Place place);
+  Ending ending_of(const Block& block, const Scope& function);
+  Bytes bytes_at(Place place) const;
+
+  const BlockTable& table_;
+  Symbols& symbols_;
+  ById<BlockFacts> facts_;
+  ById<const Scope*> quiet_in_;
+  std::map<Place, std::uint8_t> call_numbers_;
+  ById<std::uint8_t> calls_seen_;  // By function.
+};
+
+}  // namespace tracedec::calls

@@ -1,0 +1,132 @@
+#include "stages/calls/shadow_stack.h"
+
+#include <algorithm>
+#include <utility>
+
+namespace tracedec::calls {
+namespace {
+
+/// Replaces the first `count` frames.
+template <typename Frames, typename Outer>
+void replace_outer(Frames& frames, std::size_t count, const Outer& outer) {
+  frames.erase(frames.begin(), frames.begin() + static_cast<std::ptrdiff_t>(count));
+  frames.insert(frames.begin(), outer.begin(), outer.end());
+}
+
+std::size_t ancestors_of(const Stack& stack) { return stack.ancestry ? stack.ancestry->callers.size() : 0; }
+
+}  // namespace
+
+void ShadowStack::write_restack(Change::Kind kind, Entry entry, Exit exit, bool in_doubt) {
+  for (ShadowFrame& frame : stack_.frames) frame.is_restacked = true;
+  last_restack_ = std::make_shared<Restack>(Restack{
+      exit, entry, {frames().begin(), frames().end()}, stack_.ancestry, ancestors_of(stack_), in_doubt});
+  journal_->changes->restacks.push_back(last_restack_);
+  write({.kind = kind});
+}
+
+void ShadowStack::replace_top(const Scope* function, Entry entry, Exit exit) {
+  ShadowFrame& frame = top();
+  frame.before_jump = std::exchange(frame.function, function);
+  frame.inferred = false;
+  if (entry != Entry::jump) frame.calls_made = 0;
+  write({.kind = Change::Kind::leave, .exit = exit});
+  write({.kind = Change::Kind::enter, .entry = entry, .function = function});
+}
+
+void ShadowStack::infer_caller(const Scope* function, const Location& site) {
+  pop(Exit::ret);
+  stack_.ancestry->callers.push_back({function, &site});
+  stack_.frames.push_back({{.function = function, .inferred = true}});
+  write_restack(Change::Kind::ancestor, Entry::inferred, Exit::ret, true);
+}
+
+void ShadowStack::suspend() {
+  if (depth() < 2 || frames().front().is_finished) return;
+  if (fibers_->waiting.size() >= fiber_limit) {
+    fibers_->waiting.pop_front();
+    fibers_->may_be_more = true;
+  }
+  fibers_->waiting.push_back(std::move(stack_));
+}
+
+void ShadowStack::begin(const Scope* function, Entry entry, Exit exit) {
+  if (exit == Exit::suspended) suspend();
+  if (entry != Entry::start) fibers_->may_be_more = true;
+  taken_for_ = {};
+  stack_ = {{{{.function = function}}}, entry != Entry::start ? std::make_shared<Ancestry>() : nullptr};
+  write_restack(Change::Kind::restack, entry, exit, has_unknown_callers());
+}
+
+void ShadowStack::cut() {
+  *fibers_ = {.may_be_more = true};
+  if (depth() == 0) return;
+  stack_ = {};
+  write_restack(Change::Kind::restack, Entry::found, Exit::cut, false);
+}
+
+bool ShadowStack::resume(Place return_place) {
+  const auto waits_there = [&](const Stack& fiber) {
+    return fiber.frames.back().return_place == return_place;
+  };
+  const auto found = std::ranges::find_if(fibers_->waiting, waits_there);
+  if (found == fibers_->waiting.end()) return false;
+  const bool has_rivals = std::any_of(found + 1, fibers_->waiting.end(), waits_there);
+  Stack resumed = std::move(*found);
+  fibers_->waiting.erase(found);
+  suspend();
+  taken_for_ = fibers_->may_be_more ? resumed : Stack{};
+  stack_ = std::move(resumed);
+  stack_.frames.pop_back();
+  write_restack(Change::Kind::restack, Entry::resumed, Exit::suspended, has_rivals || fibers_->may_be_more);
+  return true;
+}
+
+bool ShadowStack::exchange(Place return_place) {
+  for (Stack& fiber : fibers_->waiting) {
+    const auto theirs = std::ranges::find(fiber.frames.rbegin(), fiber.frames.rend(), return_place,
+                                          &ShadowFrame::return_place);
+    if (theirs == fiber.frames.rend()) continue;
+    // The function may have jumped to a return thunk.
+    if (theirs->function != top().function && theirs->function != top().before_jump) continue;
+    top().function = theirs->function;
+
+    const std::size_t old_depth = depth();
+    const bool is_restacked = top().is_restacked;
+    std::vector<ShadowFrame> outer(fiber.frames.begin(), theirs.base());
+    replace_outer(fiber.frames, outer.size(), frames());
+    stack_.frames = std::move(outer);
+    std::swap(stack_.ancestry, fiber.ancestry);
+    top().is_restacked = is_restacked;
+    taken_for_ = {};
+    mend_restack(old_depth);
+    return true;
+  }
+  return false;
+}
+
+bool ShadowStack::disown() {
+  if (taken_for_.frames.empty() || !top().is_restacked) return false;
+  fibers_->waiting.push_front(std::exchange(taken_for_, {}));
+  const std::size_t old_depth = depth();
+  stack_ = {{{{.function = top().function}}}, std::make_shared<Ancestry>()};
+  top().is_restacked = true;
+  mend_restack(old_depth);
+  return true;
+}
+
+/// The stack has been replaced up to its top frame. That goes for the last switch too, if there is still
+/// time.
+void ShadowStack::mend_restack(std::size_t old_depth) {
+  if (!top().is_restacked || last_restack_->is_shown)
+    return write_restack(Change::Kind::restack, Entry::resumed, Exit::suspended, true);
+  for (ShadowFrame& frame : stack_.frames) frame.is_restacked = true;
+  std::vector<Frame>& shown = last_restack_->frames;
+  const Scope* function = shown[old_depth - 1].function;
+  replace_outer(shown, old_depth, frames());
+  shown[depth() - 1].function = function;
+  last_restack_->ancestry = stack_.ancestry;
+  last_restack_->ancestors_known = ancestors_of(stack_);
+}
+
+}  // namespace tracedec::calls

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <cstdint>
+#include <limits>
+#include <string>
+#include <vector>
+
+#include "core/by_id.h"
+#include "core/calls.h"
+#include "core/profile.h"
+
+namespace tracedec {
+
+/// `--within` and `--depth`. A frame's level is its depth, counted from the function if one is named, and 0
+/// outside that function.
+class FrameFilter {
+ public:
+  static constexpr std::uint32_t any_depth = std::numeric_limits<std::uint32_t>::max();
+
+  FrameFilter(std::string within, std::uint32_t depth, bool counts_inlined)
+      : within_(std::move(within)), depth_(depth), counts_inlined_(counts_inlined) {}
+
+  bool is_active() const { return names_function() || depth_ != any_depth; }
+  bool names_function() const { return !within_.empty(); }
+  bool has_matched() const { return has_matched_; }
+  /// The least that it needs.
+  Detail detail() const { return counts_inlined_ || names_function() ? Detail::scope : Detail::function; }
+  std::uint32_t depth() const { return depth_; }
+  bool admits(std::uint32_t level) const { return level > 0 && level <= depth_; }
+
+  /// The level of a frame whose parent has the level `outer`.
+  std::uint32_t step(std::uint32_t outer, const Scope& scope) {
+    if (outer > 0) return counts_inlined_ || !scope.is_inlined() ? outer + 1 : outer;
+    return matches(scope) ? 1 : 0;
+  }
+
+  /// The level of a scope in the thread's top frame. For this, pass on the thread's `enter` and `leave`.
+  std::uint32_t level(const ThreadView& thread, const Scope& scope) {
+    return level(outer_levels_[thread.index].back(), scope);
+  }
+  void enter(const ThreadView& thread);
+  void leave(const ThreadView& thread) { outer_levels_[thread.index].pop_back(); }
+
+ private:
+  enum class Verdict : std::uint8_t { open, no, yes };
+
+  std::uint32_t level(std::uint32_t outer, const Scope& scope);
+  bool matches(const Scope& scope);
+
+  std::string within_;
+  std::uint32_t depth_;
+  bool counts_inlined_;
+  bool has_matched_ = false;
+  ById<Verdict> verdicts_;                         // By scope.
+  ById<std::vector<std::uint32_t>> outer_levels_;  // By thread: the level of each real frame's call site.
+};
+
+}  // namespace tracedec

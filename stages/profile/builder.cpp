@@ -1,0 +1,106 @@
+#include "stages/profile/builder.h"
+
+#include <utility>
+namespace tracedec {
+
+ProfileBuilder::ProfileBuilder(const BlockTable& table, InlineFrames& frames, const CallTree& tree,
+                               Detail detail)
+    : table_(table), frames_(frames), detail_(detail), path_nodes_{Profile::root} {
+  for (CallTree::Path path = 1; path < tree.size(); ++path)
+    path_nodes_.push_back(node_at(path_nodes_[tree[path].before], *tree[path].site));
+}
+
+Profile::NodeId ProfileBuilder::add_node(const Profile::Node& node) {
+  profile_.nodes.push_back(node);
+  return static_cast<NodeId>(profile_.nodes.size() - 1);
+}
+
+Profile::NodeId ProfileBuilder::host_of(NodeId caller, const Scope& scope) {
+  if (!scope.is_inlined()) return caller;
+  if (const NodeId known = by_callee_.at(caller, scope.id)) return known;
+  const NodeId node =
+      detail_ == Detail::line
+          ? add_node({host_of(caller, *scope.parent), scope.call_line, scope.parent, scope.call_file})
+          : entry_of(caller, *scope.parent);
+  return by_callee_.at(caller, scope.id) = node;
+}
+
+Profile::NodeId ProfileBuilder::entry_of(NodeId caller, const Scope& scope) {
+  if (const NodeId known = by_entry_.at(caller, scope.id)) return known;
+  const NodeId node = add_node({.parent = host_of(caller, scope), .scope = &scope});
+  return by_entry_.at(caller, scope.id) = node;
+}
+
+Profile::NodeId ProfileBuilder::node_at(NodeId caller, const Location& location) {
+  if (location.file.empty() && location.line == 0) return entry_of(caller, *location.scope);
+  if (const NodeId known = by_location_.at(caller, location.id)) return known;
+  const NodeId node =
+      add_node({host_of(caller, *location.scope), location.line, location.scope, location.file});
+  return by_location_.at(caller, location.id) = node;
+}
+
+void ProfileBuilder::note_scopes(const PathCounts& counts) {
+  ById<std::uint8_t> is_noted;
+  counts.blocks.for_each([&](CallTree::Path, BlockId id, const PathCounts::Executions&) {
+    if (std::exchange(is_noted[id], 1) != 0) return;
+    for (const BlockPart& part : frames_.parts(id)) {
+      const Scope* scope = part.location->scope;
+      for (; scope->is_inlined() && scopes_seen_.insert(scope).second; scope = scope->parent)
+        scopes_by_entry_.emplace(std::pair(scope->function, scope->entry), scope);
+    }
+  });
+}
+
+const std::vector<const Scope*>& ProfileBuilder::inlined_entries(BlockId id) {
+  auto& entries = block_entries_[id];
+  if (entries) return *entries;
+  entries.emplace();
+  const Block& block = table_[id];
+  const Function* function = nullptr;
+  for (const BlockPart& part : frames_.parts(id)) {
+    if (std::exchange(function, part.location->scope->function) == part.location->scope->function) continue;
+    const auto end = scopes_by_entry_.lower_bound({function, block.offset + block.size});
+    for (auto at = scopes_by_entry_.lower_bound({function, block.offset + part.offset}); at != end; ++at)
+      entries->push_back(at->second);
+  }
+  return *entries;
+}
+
+void ProfileBuilder::count(NodeId node, const Weights& self, std::uint64_t calls) {
+  const auto thread = static_cast<std::uint32_t>(profile_.threads.size() - 1);
+  std::size_t& last = last_count_[node];
+  if (last == 0 || profile_.counts[last - 1].thread != thread) {
+    profile_.counts.push_back({node, thread});
+    last = profile_.counts.size();
+  }
+  profile_.counts[last - 1].self += self;
+  profile_.counts[last - 1].calls += calls;
+}
+
+void ProfileBuilder::add_block(NodeId caller, BlockId id, const PathCounts::Executions& executions) {
+  const auto parts = frames_.parts(id);
+  for (const BlockPart& part : parts) {
+    const auto share = [&](std::uint64_t whole) {
+      const std::size_t size = parts.back().end;
+      return whole == 0 ? 0 : share_of(whole, part.end, size) - share_of(whole, part.first, size);
+    };
+    Weights self;
+    self[Weight::instructions] = executions.count * (part.end - part.first);
+    self[Weight::cycles] = share(executions.cycles);
+    self[Weight::time] = share(executions.duration_ns);
+    count(node_at(caller, *part.location), self, 0);
+  }
+  for (const Scope* scope : inlined_entries(id)) count(entry_of(caller, *scope), {}, executions.count);
+}
+
+void ProfileBuilder::add(const Profile::Thread& thread, const PathCounts& counts) {
+  profile_.threads.push_back(thread);
+  counts.blocks.for_each([&](CallTree::Path path, BlockId id, const PathCounts::Executions& executions) {
+    add_block(path_nodes_[path], id, executions);
+  });
+  counts.calls.for_each([&](CallTree::Path path, std::uint32_t, const PathCounts::Entries& entries) {
+    count(entry_of(path_nodes_[path], *entries.function), {}, entries.count);
+  });
+}
+
+}  // namespace tracedec

@@ -1,0 +1,122 @@
+#include "stages/profile/counter.h"
+
+#include <unordered_map>
+
+#include "stages/profile/builder.h"
+
+namespace tracedec {
+namespace {
+
+/// Puts a prefix before paths.
+class Graft {
+ public:
+  Graft(CallTree& tree, CallTree::Path prefix) : tree_(tree), grafted_{{CallTree::empty, prefix}} {}
+
+  CallTree::Path operator()(CallTree::Path path) {
+    std::vector<CallTree::Path> missing;
+    for (; !grafted_.contains(path); path = tree_[path].before) missing.push_back(path);
+    CallTree::Path whole = grafted_[path];
+    for (; !missing.empty(); missing.pop_back())
+      whole = grafted_[missing.back()] = tree_.extended(whole, *tree_[missing.back()].site);
+    return whole;
+  }
+
+ private:
+  CallTree& tree_;
+  std::unordered_map<CallTree::Path, CallTree::Path> grafted_;
+};
+
+}  // namespace
+
+void ProfileCounter::run(const ThreadView& view, std::size_t first, std::size_t end) {
+  Thread& thread = *threads_[view.index];
+  const CallTree::Path path = thread.paths.back();
+  const Batch& batch = view.batch;
+  auto& counts = thread.counts->blocks;
+  if (batch.cycles.empty() && batch.durations.empty()) {
+    for (const BlockId id : batch.blocks.subspan(first, end - first)) ++counts.at(path, id).count;
+    return;
+  }
+  if (!batch.cycles.empty()) has_[Weight::cycles] = true;
+  if (!batch.durations.empty()) has_[Weight::time] = true;
+  for (std::size_t i = first; i < end; ++i) {
+    PathCounts::Executions& executions = counts.at(path, batch.blocks[i]);
+    ++executions.count;
+    if (!batch.cycles.empty()) executions.cycles += batch.cycles[i];
+    if (!batch.durations.empty()) executions.duration_ns += batch.durations[i];
+  }
+}
+
+void ProfileCounter::enter(const ThreadView& view, Entry entry) {
+  while (threads_.size() <= view.index) threads_.push_back(std::make_unique<Thread>());
+  Thread& thread = *threads_[view.index];
+  const Frame& frame = view.stack.back();
+  CallTree::Path path = CallTree::empty;
+  if (thread.paths.empty()) {
+    choose_counts(thread, view);
+  } else {
+    path = tree_.extended(thread.paths.back(), frames_.coarse(*frame.call_site));
+  }
+  thread.paths.push_back(path);
+  if (!is_call(entry)) return;
+  PathCounts::Entries& entries = thread.counts->calls.at(path, frame.function->id);
+  entries = {entries.count + 1, frame.function};
+}
+
+void ProfileCounter::leave(const ThreadView& view, Exit /*exit*/) { threads_[view.index]->paths.pop_back(); }
+
+void ProfileCounter::choose_counts(Thread& thread, const ThreadView& view) {
+  // Every gap starts another ancestry. One that only this stage still holds can grow no more.
+  if (thread.orphans.size() >= thread.orphan_limit) {
+    std::erase_if(thread.orphans, [&](const auto& entry) {
+      if (entry.second.ancestry.use_count() > 1) return false;
+      settle(thread, entry.second);
+      return true;
+    });
+    thread.orphan_limit = 2 * thread.orphans.size() + 16;
+  }
+  thread.counts = &thread.settled;
+  if (!view.ancestry) return;
+  Orphans& orphans = thread.orphans[view.ancestry.get()];
+  orphans.ancestry = view.ancestry;
+  thread.counts = &orphans.by_ancestors[view.ancestors_shown];
+}
+
+void ProfileCounter::settle(Thread& thread, const Orphans& orphans) {
+  const auto& callers = orphans.ancestry->callers;
+  CallTree::Path prefix = CallTree::empty;
+  std::size_t left = callers.size();
+  for (const auto& [ancestors, counts] : orphans.by_ancestors) {
+    while (left > ancestors) prefix = tree_.extended(prefix, frames_.coarse(*callers[--left].site));
+    Graft graft(tree_, prefix);
+    counts.blocks.for_each([&](CallTree::Path path, BlockId id, const PathCounts::Executions& more) {
+      PathCounts::Executions& sum = thread.settled.blocks.at(graft(path), id);
+      sum = {sum.count + more.count, sum.cycles + more.cycles, sum.duration_ns + more.duration_ns};
+    });
+    counts.calls.for_each([&](CallTree::Path path, std::uint32_t id, const PathCounts::Entries& more) {
+      PathCounts::Entries& sum = thread.settled.calls.at(graft(path), id);
+      sum = {sum.count + more.count, more.function};
+    });
+  }
+}
+
+void ProfileCounter::end_thread(const ThreadView& view) {
+  if (view.index >= threads_.size()) return;
+  Thread& thread = *threads_[view.index];
+  const Batch& batch = view.batch;
+  thread.name = {batch.pid, batch.tid, batch.tid.value_or(0) == 0 ? batch.cpu : std::nullopt, batch.comm};
+  for (const auto& [ancestry, orphans] : thread.orphans) settle(thread, orphans);
+  thread.orphans.clear();
+}
+
+Profile ProfileCounter::profile() {
+  ProfileBuilder builder(table_, frames_, tree_, detail_);
+  for (const auto& thread : threads_) builder.note_scopes(thread->settled);
+  for (const auto& thread : threads_) builder.add(thread->name, thread->settled);
+  Profile profile = builder.take();
+  profile.has = has_;
+  profile.has[Weight::instructions] = true;
+  return profile;
+}
+
+}  // namespace tracedec

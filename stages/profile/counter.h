@@ -1,0 +1,70 @@
+#pragma once
+
+#include <map>
+#include <memory>
+
+#include "core/calls.h"
+#include "stages/inline_frames.h"
+#include "stages/profile/call_tree.h"
+
+namespace tracedec {
+
+/// What ran under each list of call sites, in one thread.
+struct PathCounts {
+  struct Executions {
+    std::uint64_t count = 0;
+    std::uint64_t cycles = 0;
+    std::uint64_t duration_ns = 0;
+  };
+  struct Entries {
+    std::uint64_t count = 0;
+    const Scope* function = nullptr;
+  };
+
+  FlatMap<Executions> blocks;  ///< By path and block.
+  FlatMap<Entries> calls;      ///< By path and the function's scope.
+};
+
+/// The stage that counts every block under its call stack.
+class ProfileCounter final : public CallStage {
+ public:
+  ProfileCounter(const BlockTable& table, Symbols& symbols, Detail detail, Needs needs)
+      : table_(table), frames_(table, symbols, detail), detail_(detail), needs_(needs) {}
+
+  Needs needs() const override { return needs_; }
+  void run(const ThreadView& view, std::size_t first, std::size_t end) override;
+  void enter(const ThreadView& view, Entry entry) override;
+  void leave(const ThreadView& view, Exit exit) override;
+  void end_thread(const ThreadView& view) override;
+
+  /// After the run.
+  Profile profile();
+
+ private:
+  /// Counts whose stacks lack the callers that came to be known later, by how many they had.
+  struct Orphans {
+    std::shared_ptr<const Ancestry> ancestry;
+    std::map<std::size_t, PathCounts, std::greater<>> by_ancestors;
+  };
+  struct Thread {
+    Profile::Thread name;
+    std::vector<CallTree::Path> paths;  // For each frame.
+    PathCounts settled;
+    std::map<const Ancestry*, Orphans> orphans;
+    std::size_t orphan_limit = 16;
+    PathCounts* counts = nullptr;  // Of the present stack.
+  };
+
+  void choose_counts(Thread& thread, const ThreadView& view);
+  void settle(Thread& thread, const Orphans& orphans);
+
+  const BlockTable& table_;
+  InlineFrames frames_;
+  Detail detail_;
+  Needs needs_;
+  CallTree tree_;
+  std::vector<std::unique_ptr<Thread>> threads_;
+  ByWeight<bool> has_;
+};
+
+}  // namespace tracedec

@@ -1,0 +1,147 @@
+#include "stages/profile/report.h"
+
+#include <algorithm>
+#include <map>
+#include <tuple>
+#include <utility>
+
+#include <fmt/core.h>
+
+namespace tracedec {
+namespace {
+
+using NodeId = Profile::NodeId;
+using Row = Report::Row;
+
+std::string name_of(const Profile::Thread& thread) {
+  std::string name(thread.comm.empty() ? "[unknown]" : thread.comm);
+  if (thread.tid) name += fmt::format(" {}", *thread.tid);
+  if (thread.cpu) name += fmt::format(" on CPU {}", *thread.cpu);
+  return name;
+}
+
+/// Finds or makes each node's row.
+class Rows {
+ public:
+  Rows(Grouping by, std::vector<Row>& rows) : by_(by), rows_(rows) {}
+
+  std::size_t index_of(const Profile::Node& node) {
+    const Scope& scope = *node.scope;
+    const Function& function = *scope.function;
+    const bool is_real = by_ == Grouping::function || !scope.is_inlined();
+    Key key{is_real ? function.origin : scope.origin, {}, 0};
+    if (by_ == Grouping::line) key = {scope.origin, node.file, node.line};
+    if (by_ == Grouping::image) key = {nullptr, function.image, 0};
+    const auto [entry, is_new] = indices_.try_emplace(key, rows_.size());
+    if (is_new) rows_.push_back({.image = function.image, .file = node.file, .line = node.line});
+
+    Row& row = rows_[entry->second];
+    const std::string_view name =
+        by_ == Grouping::image ? function.image : (is_real ? std::string_view(function.name) : scope.name);
+    // Copies of one function may differ in how much of its name they have.
+    if (std::pair(name.size(), name) > std::pair(row.name.size(), std::string_view(row.name)))
+      row.name = name;
+    const bool is_earlier = row.function == nullptr || function.entry < row.function->entry;
+    if (is_real && by_ != Grouping::image && is_earlier) row.function = &function;
+    return entry->second;
+  }
+
+ private:
+  using Key = std::tuple<const Origin*, std::string_view, std::uint32_t>;
+
+  Grouping by_;
+  std::vector<Row>& rows_;
+  std::map<Key, std::size_t> indices_;
+};
+
+/// Adds each node's subtree to its row, unless a caller has that row too.
+void add_totals(const Profile& profile, const std::vector<std::size_t>& row_of,
+                const std::vector<Weights>& below, std::vector<Row>& rows) {
+  constexpr NodeId none = Profile::root;
+  std::vector<NodeId> first_child(profile.nodes.size(), none);
+  std::vector<NodeId> next_sibling(profile.nodes.size(), none);
+  for (NodeId node = 1; node < profile.nodes.size(); ++node)
+    next_sibling[node] = std::exchange(first_child[profile.nodes[node].parent], node);
+
+  std::vector<std::uint32_t> on_stack(rows.size());
+  for (NodeId node = first_child[Profile::root]; node != none;) {
+    if (on_stack[row_of[node]]++ == 0) rows[row_of[node]].total += below[node];
+    NodeId next = first_child[node];
+    for (; next == none && node != Profile::root; node = profile.nodes[node].parent) {
+      --on_stack[row_of[node]];
+      next = next_sibling[node];
+    }
+    node = next;
+  }
+}
+
+std::vector<Row> rows_by_code(const Profile& profile, Grouping by) {
+  std::vector<Row> rows;
+  Rows finder(by, rows);
+  std::vector<std::size_t> row_of(profile.nodes.size());
+  for (NodeId node = 1; node < profile.nodes.size(); ++node)
+    row_of[node] = finder.index_of(profile.nodes[node]);
+
+  std::vector<Weights> below(profile.nodes.size());
+  for (const Profile::Count& count : profile.counts) {
+    Row& row = rows[row_of[count.node]];
+    row.self += count.self;
+    if (by == Grouping::inlined || !profile.nodes[count.node].scope->is_inlined()) row.calls += count.calls;
+    below[count.node] += count.self;
+  }
+  for (std::size_t node = below.size(); node-- > 1;) below[profile.nodes[node].parent] += below[node];
+  add_totals(profile, row_of, below, rows);
+  return rows;
+}
+
+std::vector<Row> rows_by_thread(const Profile& profile) {
+  std::vector<Row> rows;
+  rows.reserve(profile.threads.size());
+  for (const Profile::Thread& thread : profile.threads)
+    rows.push_back({.name = name_of(thread), .thread = thread});
+  for (const Profile::Count& count : profile.counts) {
+    Row& row = rows[count.thread];
+    row.total = row.self += count.self;
+    if (!profile.nodes[count.node].scope->is_inlined()) row.calls += count.calls;
+  }
+  return rows;
+}
+
+}  // namespace
+
+void apply(FrameFilter& filter, Profile& profile) {
+  if (!filter.is_active()) return;
+  std::vector<std::uint32_t> levels(profile.nodes.size());
+  std::vector<NodeId> charged(profile.nodes.size());
+  for (NodeId node = 1; node < profile.nodes.size(); ++node) {
+    const NodeId parent = profile.nodes[node].parent;
+    levels[node] = filter.step(levels[parent], *profile.nodes[node].scope);
+    charged[node] = levels[node] > filter.depth() ? charged[parent] : node;
+  }
+  std::erase_if(profile.counts, [&](const Profile::Count& count) { return levels[count.node] == 0; });
+  for (Profile::Count& count : profile.counts) {
+    if (levels[count.node] > filter.depth()) count.calls = 0;
+    count.node = charged[count.node];
+  }
+}
+
+Detail detail_for(Grouping by) {
+  if (by == Grouping::line) return Detail::line;
+  return by == Grouping::inlined ? Detail::scope : Detail::function;
+}
+
+Report make_report(const Profile& profile, Grouping by, Weight weight) {
+  Report report{by, weight, profile.has};
+  for (const Profile::Count& count : profile.counts) report.sum += count.self;
+  report.rows = by == Grouping::thread ? rows_by_thread(profile) : rows_by_code(profile, by);
+  std::erase_if(report.rows, [](const Row& row) { return row.total.values == Weights{}.values; });
+  const auto rank = [&](const Row& row) {
+    return std::tuple(~row.self[weight], std::string_view(row.name), row.image, row.file, row.line,
+                      row.function != nullptr ? row.function->entry : 0, row.total.values, row.self.values,
+                      row.calls);
+  };
+  std::ranges::sort(report.rows, {}, rank);
+  return report;
+}
+
+}  // namespace tracedec

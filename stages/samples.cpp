@@ -1,0 +1,206 @@
+#include "stages/samples.h"
+
+#include <algorithm>
+#include <utility>
+
+namespace tracedec {
+namespace {
+
+class Sampler final : public CallStage {
+ public:
+  Sampler(Period period, const BlockTable& table, Symbols& symbols, FrameFilter& filter,
+          TimelineWriter& writer)
+      : period_(period),
+        table_(table),
+        frames_(table, symbols, Detail::line),
+        filter_(filter),
+        writer_(writer) {}
+
+  Needs needs() const override { return {.time = true, .cycles = true, .durations = is_timed()}; }
+
+  void run(const ThreadView& thread, std::size_t first, std::size_t end) override {
+    Progress& progress = threads_[thread.index];
+    progress.has_cycles = progress.has_cycles || !thread.batch.cycles.empty();
+    // Within a function, only the time that it takes counts.
+    if (is_timed() && !filter_.names_function() && thread.batch.time_ns) {
+      if (progress.due == 0) progress.clock = *thread.batch.time_ns;
+      progress.clock = std::max(progress.clock, *thread.batch.time_ns);
+    }
+    if (progress.due == 0) progress.due = later(progress.clock, period_.length);
+    elapsed_ns_ = 0;
+    for (std::size_t i = first; i < end; ++i) {
+      if (!filter_.names_function()) i = pass_blocks(progress, thread.batch, i, end);
+      if (i < end) step_through(progress, thread, i);
+    }
+    if (!filter_.names_function()) note_last(progress, thread, thread.batch.blocks[end - 1], whole_block);
+  }
+
+  void enter(const ThreadView& thread, Entry /*entry*/) override {
+    if (filter_.names_function()) filter_.enter(thread);
+  }
+
+  void leave(const ThreadView& thread, Exit /*exit*/) override {
+    if (filter_.names_function()) filter_.leave(thread);
+    Last& last = threads_[thread.index].last;
+    if (thread.stack.size() > last.frames_in_place) return;
+    last.frames_gone.push_back(thread.stack.back());
+    --last.frames_in_place;
+  }
+
+  void event(const ThreadView& thread, const Event& event) override {
+    if (event.kind == EventKind::gap) writer_.write(thread.batch, thread.batch.gaps[event.value]);
+  }
+
+  bool end_batch() override { return writer_.is_open(); }
+
+  void end_thread(const ThreadView& thread) override {
+    Progress& progress = threads_[thread.index];
+    if (progress.instructions == 0) return;
+    Last& last = progress.last;
+    std::ranges::reverse(last.frames_gone);
+    const auto parts = frames_.parts(last.block);
+    const BlockPart& part = parts[std::min(last.part, parts.size() - 1)];
+    const std::uint64_t ip = last.space->address_of(table_[last.block]) + part.last_offset;
+    write(progress, thread.batch, last.frames_gone, {thread.batch.time_ns, ip, part.location});
+  }
+
+ private:
+  static constexpr std::size_t whole_block = ~std::size_t{0};
+
+  /// The last instruction that counted. Its stack is what is left of it, plus the frames that have gone
+  /// since.
+  struct Last {
+    BlockId block = 0;
+    std::size_t part = 0;
+    const AddressSpace* space = nullptr;
+    std::size_t frames_in_place = 0;
+    std::vector<Frame> frames_gone{};
+  };
+  struct Progress {
+    std::uint64_t clock = 0;  // In the period's unit.
+    std::uint64_t due = 0;
+    std::uint64_t instructions = 0;  // Since the last sample.
+    std::uint64_t cycles = 0;
+    bool has_cycles = false;
+    Last last{};
+  };
+
+  static std::uint64_t later(std::uint64_t time, std::uint64_t by) { return time + std::min(by, ~time); }
+  static std::uint64_t value_at(std::span<const std::uint64_t> values, std::size_t i) {
+    return values.empty() ? 0 : values[i];
+  }
+
+  bool is_timed() const { return period_.unit == Weight::time; }
+
+  std::uint64_t amount(std::uint64_t instructions, std::uint64_t cycles, std::uint64_t duration) const {
+    if (period_.unit == Weight::instructions) return instructions;
+    return is_timed() ? duration : cycles;
+  }
+
+  static void note_last(Progress& progress, const ThreadView& thread, BlockId block, std::size_t part) {
+    Last& last = progress.last;
+    last.block = block;
+    last.part = part;
+    last.space = thread.batch.space;
+    last.frames_in_place = thread.stack.size();
+    last.frames_gone.clear();
+  }
+
+  /// Counts whole blocks up to the one in which a sample is due, and returns its index.
+  std::size_t pass_blocks(Progress& progress, const Batch& batch, std::size_t i, std::size_t end) {
+    Weights passed;
+    std::uint64_t clock = progress.clock;
+    for (; i < end; ++i) {
+      const std::uint64_t instructions = table_[batch.blocks[i]].lengths.size();
+      const std::uint64_t cycles = value_at(batch.cycles, i);
+      const std::uint64_t duration = value_at(batch.durations, i);
+      const std::uint64_t next = clock + amount(instructions, cycles, duration);
+      if (next >= progress.due) break;
+      clock = next;
+      passed[Weight::instructions] += instructions;
+      passed[Weight::cycles] += cycles;
+      passed[Weight::time] += duration;
+    }
+    progress.clock = clock;
+    progress.instructions += passed[Weight::instructions];
+    progress.cycles += passed[Weight::cycles];
+    elapsed_ns_ += passed[Weight::time];
+    return i;
+  }
+
+  void step_through(Progress& progress, const ThreadView& thread, std::size_t index) {
+    const Batch& batch = thread.batch;
+    const BlockId id = batch.blocks[index];
+    const auto parts = frames_.parts(id);
+    const auto lengths = table_[id].lengths;
+    const std::uint64_t cycles = value_at(batch.cycles, index);
+    const std::uint64_t duration = value_at(batch.durations, index);
+    const auto share = [&](std::uint64_t whole, std::size_t count) {
+      return whole == 0 ? 0 : share_of(whole, count, lengths.size());
+    };
+    for (const BlockPart& part : parts) {
+      if (filter_.names_function() && filter_.level(thread, *part.location->scope) == 0) continue;
+      note_last(progress, thread, id, &part - parts.data());
+      std::uint64_t offset = part.offset;
+      for (std::size_t i = part.first; i < part.end; offset += lengths[i++]) {
+        const std::uint64_t own_cycles = share(cycles, i + 1) - share(cycles, i);
+        ++progress.instructions;
+        progress.cycles += own_cycles;
+        progress.clock += amount(1, own_cycles, share(duration, i + 1) - share(duration, i));
+        if (progress.clock < progress.due) continue;
+        progress.due =
+            later(progress.clock, period_.length - (progress.clock - progress.due) % period_.length);
+        Sample sample{batch.time_ns, batch.address(id) + offset, part.location};
+        if (sample.time_ns) *sample.time_ns += elapsed_ns_ + share(duration, i + 1);
+        write(progress, batch, thread.stack, sample);
+      }
+    }
+    elapsed_ns_ += duration;
+  }
+
+  /// Leaves out what is deeper than the filter allows. `stack_` is outermost first.
+  void cut_to_depth() {
+    std::uint32_t level = 0;
+    for (std::size_t i = 0; i < stack_.size(); ++i) {
+      scopes_.clear();
+      for (const Scope* scope = stack_[i].location->scope; scope != nullptr; scope = scope->parent)
+        scopes_.push_back(scope);
+      for (; !scopes_.empty() && level < filter_.depth(); scopes_.pop_back())
+        level = filter_.step(level, *scopes_.back());
+      stack_[i].hidden = static_cast<std::uint32_t>(scopes_.size());
+      if (level == filter_.depth()) stack_.resize(i + 1);
+    }
+  }
+
+  void write(Progress& progress, const Batch& thread, std::span<const Frame> frames, Sample sample) {
+    stack_.clear();
+    for (std::size_t i = 0; i < frames.size(); ++i)
+      stack_.push_back(
+          {i + 1 < frames.size() ? frames[i + 1].call_site : sample.location, 0, frames[i].inferred});
+    if (filter_.depth() != FrameFilter::any_depth) cut_to_depth();
+    std::ranges::reverse(stack_);
+    sample.stack = stack_;
+    sample.instructions = std::exchange(progress.instructions, 0);
+    if (progress.has_cycles) sample.cycles = std::exchange(progress.cycles, 0);
+    writer_.write(thread, sample);
+  }
+
+  Period period_;
+  const BlockTable& table_;
+  InlineFrames frames_;
+  FrameFilter& filter_;
+  TimelineWriter& writer_;
+  ById<Progress> threads_;
+  std::uint64_t elapsed_ns_ = 0;  // In this run of blocks.
+  std::vector<StackPart> stack_;
+  std::vector<const Scope*> scopes_;
+};
+
+}  // namespace
+
+std::unique_ptr<CallStage> make_sampler(Period period, const BlockTable& table, Symbols& symbols,
+                                        FrameFilter& filter, TimelineWriter& writer) {
+  return std::make_unique<Sampler>(period, table, symbols, filter, writer);
+}
+
+}  // namespace tracedec
