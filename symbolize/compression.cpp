@@ -1,5 +1,7 @@
 #include "symbolize/compression.h"
 
+#include <new>
+
 #include <libdeflate.h>
 #include <lzma.h>
 #include <zstd.h>
@@ -17,11 +19,9 @@ constexpr std::uint64_t gnu_magic = 0x42494c5a;  // ZLIB
 /// memory.
 std::uint64_t largest_size(Bytes packed) { return 1032 * packed.size() + (1 << 20); }
 
-Result<Unpacked> allocate(std::size_t size) {
-  Unpacked unpacked{.size = size};
-  unpacked.start.reset(static_cast<std::uint8_t*>(std::malloc(size + 1)));
-  if (!unpacked.start) return Error{"too large for memory"};
-  return unpacked;
+bool allocate(Unpacked& unpacked, std::size_t size) {
+  unpacked.start.reset(static_cast<std::uint8_t*>(::operator new(size, std::nothrow)));
+  return unpacked.start != nullptr;
 }
 
 bool inflate(Bytes packed, const Unpacked& into) {
@@ -49,25 +49,25 @@ Result<Unpacked> unpack_section(Bytes contents, std::uint8_t word_size) {
   if (method != zlib_method && method != zstd_method) return Error{"unknown kind of compression"};
   if (header.failed() || size > largest_size(packed)) return Error{"impossible size"};
 
-  auto unpacked = allocate(size);
-  if (!unpacked) return unpacked;
+  Unpacked unpacked{.size = size};
+  if (!allocate(unpacked, size)) return Error{"too large for memory"};
   const bool whole = method == zlib_method
-                         ? inflate(packed, *unpacked)
-                         : ZSTD_decompress(unpacked->start.get(), size, packed.data(), packed.size()) == size;
+                         ? inflate(packed, unpacked)
+                         : ZSTD_decompress(unpacked.start.get(), size, packed.data(), packed.size()) == size;
   if (!whole) return Error{"damaged compressed data"};
   return unpacked;
 }
 
 Result<Unpacked> unpack_xz(Bytes contents) {
+  Unpacked unpacked;
   for (std::size_t room = 16 * contents.size() + 4096; room <= largest_size(contents); room *= 4) {
-    auto unpacked = allocate(room);
-    if (!unpacked) return unpacked;
-    unpacked->size = 0;
+    if (!allocate(unpacked, room)) return Error{"too large for memory"};
     std::uint64_t memory_limit = 1 << 28;
     std::size_t read = 0;
-    const lzma_ret outcome =
-        lzma_stream_buffer_decode(&memory_limit, 0, nullptr, contents.data(), &read, contents.size(),
-                                  unpacked->start.get(), &unpacked->size, room);
+    std::size_t written = 0;
+    const lzma_ret outcome = lzma_stream_buffer_decode(&memory_limit, 0, nullptr, contents.data(), &read,
+                                                       contents.size(), unpacked.start.get(), &written, room);
+    unpacked.size = written;
     if (outcome == LZMA_OK) return unpacked;
     if (outcome != LZMA_BUF_ERROR) break;
   }

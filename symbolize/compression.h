@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <cstdlib>
 #include <memory>
 
 #include "core/files.h"
@@ -12,7 +11,7 @@ namespace tracedec {
 /// Memory that is not cleared first, since debug sections run to hundreds of megabytes.
 struct Unpacked {
   struct Free {
-    void operator()(std::uint8_t* start) const { std::free(start); }
+    void operator()(std::uint8_t* start) const { ::operator delete(start); }
   };
 
   std::unique_ptr<std::uint8_t, Free> start{};

@@ -27,11 +27,11 @@ enum class Tag : std::uint16_t {
   union_type = 0x17,
   inlined_subroutine = 0x1d,
   subprogram = 0x2e,
+  hi_user = 0xffff,
 };
 
 enum class Attribute : std::uint16_t {
   name = 0x03,
-  stmt_list = 0x10,
   language = 0x13,
   comp_dir = 0x1b,
   abstract_origin = 0x31,
@@ -89,7 +89,7 @@ struct Die {
   std::string_view text(Attribute attribute) const;
   Die reference(Attribute attribute) const;
 
-  /// In the order in which they are listed.
+  /// In the order in which they are listed, without the empty ones.
   std::vector<AddressRange> ranges() const;
 };
 

@@ -92,7 +92,7 @@ std::string Functions::identity_of(const elf::Symbol& symbol) {
     const dwarf::Die die = subprogram_entered_at(original->address);
     return die ? dwarf::declaration_of(die).identity : identity_of(*original);
   }
-  const std::string name = linked_identity(without_clone_suffixes(symbol.name));
+  std::string name = linked_identity(without_clone_suffixes(symbol.name));
   if (symbol.binding != elf::Symbol::Binding::local) return name;
   if (symbol.source_file != 0) return fmt::format("{} in file {}", name, symbol.source_file);
   return fmt::format("{} at {:x}", name, symbol.address);

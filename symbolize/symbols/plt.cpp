@@ -44,14 +44,13 @@ void read_x86_piece(ByteReader& code, Isa isa, Piece& piece) {
     }
     if (code.rest().empty() || code.rest().front() != push) break;
   }
+  if (code.address() == piece.range.start) code.take(1);  // It was no instruction.
   // Stubs start on multiples of 8.
-  do {
-    const std::uint64_t is_stuck = code.address() == piece.range.start ? 1 : 0;
-    code.take(std::min<std::uint64_t>(code.rest().size(), is_stuck + -(code.address() + is_stuck) % 8));
-    if (!is_x86_padding(code.rest())) break;
+  const auto align = [&] { code.take(std::min<std::uint64_t>(code.rest().size(), -code.address() % 8)); };
+  for (align(); is_x86_padding(code.rest()); align()) {
     const auto padding = x86::decode(isa, code.rest());
     code.take(padding ? padding->length : 1);
-  } while (!code.rest().empty());
+  }
 }
 
 void read_aarch64_piece(ByteReader& code, Piece& piece) {
