@@ -1,3 +1,5 @@
+#include <mutex>
+
 #include <unistd.h>
 
 #include "cli/command.h"
@@ -15,9 +17,11 @@ Exit verdict(const Request& request, const Ledger& ledger) {
 
 Exit analyse(const Request& request) {
   ProgressBar progress;
+  std::mutex screen;  // Output may come from another thread than progress.
   bool shows_progress = !request.quiet && isatty(STDERR_FILENO) != 0;
   Options options = request.options;
   options.on_progress = [&](std::uint64_t done, std::uint64_t total) {
+    const std::lock_guard lock(screen);
     if (shows_progress) progress.update(done, total);
   };
   auto work = Work::open(request, std::move(options));
@@ -29,6 +33,7 @@ Exit analyse(const Request& request) {
   const auto write = [&](std::string_view text) {
     // The bar gives way to a listing on the same screen.
     if (work->output->is_terminal()) {
+      const std::lock_guard lock(screen);
       shows_progress = false;
       progress.erase();
     }

@@ -45,11 +45,13 @@ std::string with_arguments_replaced(std::string_view name, std::string_view repl
 
 std::string_view without_parameters(std::string_view name) {
   const std::size_t close = name.rfind(')');
-  if (close == std::string_view::npos || name.find_first_of(":>}", close) != std::string_view::npos) return name;
+  if (close == std::string_view::npos || name.find_first_of(":>}", close) != std::string_view::npos)
+    return name;
   std::size_t depth = 0;
   for (std::size_t at = close; at > 0; --at) {
     if (name[at] == ')') ++depth;
-    if (name[at] == '(' && --depth == 0) return name.substr(0, at).ends_with("operator") ? name : name.substr(0, at);
+    if (name[at] == '(' && --depth == 0)
+      return name.substr(0, at).ends_with("operator") ? name : name.substr(0, at);
   }
   return name;
 }

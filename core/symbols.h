@@ -11,18 +11,11 @@
 
 namespace tracedec {
 
-struct Symbol {
-  std::string name;      ///< Whole and demangled.
-  std::uint64_t offset;  ///< From its start.
-};
-
-/// Names and text for code. Flow never depends on it. For the thread that runs the stages.
+/// Names and text for code. Flow never depends on it. Any thread may call it, but only one at a time
+/// gets an answer.
 class Symbols {
  public:
   virtual ~Symbols() = default;
-
-  /// Only a symbol that covers the place: never merely the nearest.
-  virtual std::optional<Symbol> symbol_at(ImageId image, std::uint64_t file_offset) = 0;
 
   /// Never fails: each stretch that nothing covers is a function that is out of range. All ids of one file
   /// give the same objects, and no answer depends on what was asked before.

@@ -86,14 +86,18 @@ Ledger run(Session& session, Stage& stage, bool names_code) {
   Ledger ledger = session.run();
   state.stages = others;
   if (names_code) ledger.symbols = ranges.counts();
-  std::ranges::copy(state.program->warnings(), std::back_inserter(ledger.warnings));
+  // Their order depends on the timing of threads.
+  std::vector<std::string> warnings = state.program->warnings();
+  std::ranges::sort(warnings);
+  std::ranges::move(warnings, std::back_inserter(ledger.warnings));
   return ledger;
 }
 
 Ledger run(Session& session, CallStage& stage) {
   Session::State& state = session.state();
-  const calls::BlindSpots blind_spots(state.recording.sideband, state.options.selection.cpus);
-  return run(session, *calls::make_stage(*state.blocks, *state.program, blind_spots, stage), true);
+  calls::Setup setup{.blind_spots = {state.recording.sideband, state.options.selection.cpus},
+                     .has_thread = state.options.threads != 1};
+  return run(session, *calls::make_stage(*state.blocks, *state.program, stage, std::move(setup)), true);
 }
 
 void check_match(const Query& query, const FrameFilter& filter, Ledger& ledger) {

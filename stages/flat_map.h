@@ -6,7 +6,8 @@
 
 namespace tracedec {
 
-/// A hash map from a pair of ids, for inner loops: one multiplication and, nearly always, one cache line.
+/// A hash map from a pair of ids, for inner loops: one multiplication and, nearly always, one probe. Keys
+/// whose second ids are neighbours, as those of one function's blocks are, share cache lines.
 template <typename Value>
 class FlatMap {
  public:
@@ -33,11 +34,16 @@ class FlatMap {
     Value value{};
   };
 
-  std::size_t home(std::uint64_t key) const { return key * 0x9e3779b97f4a7c15 >> shift_; }
+  static constexpr std::uint64_t group = 8;
+
+  std::size_t home(std::uint64_t key) const {
+    return (key / group * 0x9e3779b97f4a7c15 >> shift_) ^ (key % group);
+  }
 
   Slot& slot_for(std::uint64_t key) {
     std::size_t at = home(key);
-    while (slots_[at].key != key && slots_[at].key != vacant) at = (at + 1) & (slots_.size() - 1);
+    // An odd step reaches every slot, and this one leaves the crowded group at once.
+    while (slots_[at].key != key && slots_[at].key != vacant) at = (at + group + 1) & (slots_.size() - 1);
     return slots_[at];
   }
 
@@ -53,8 +59,8 @@ class FlatMap {
     return slot_for(key).value;
   }
 
-  std::vector<Slot> slots_ = std::vector<Slot>(4);
-  unsigned shift_ = 62;
+  std::vector<Slot> slots_ = std::vector<Slot>(group);
+  unsigned shift_ = 61;
   std::size_t size_ = 0;
 };
 

@@ -106,25 +106,33 @@ class Sampler final : public CallStage {
     last.frames_gone.clear();
   }
 
+  std::uint64_t instructions_in(BlockId id) {
+    std::uint16_t& known = sizes_[id];
+    if (known == 0) [[unlikely]]
+      known = static_cast<std::uint16_t>(table_[id].lengths.size());
+    return known;
+  }
+
   /// Counts whole blocks up to the one in which a sample is due, and returns its index.
-  std::size_t pass_blocks(Progress& progress, const Batch& batch, std::size_t i, std::size_t end) {
-    Weights passed;
-    std::uint64_t clock = progress.clock;
+  std::size_t pass_blocks(Progress& progress, const Batch& batch, std::size_t first, std::size_t end) {
+    std::uint64_t instructions = 0;
+    std::uint64_t cycles = 0;
+    std::uint64_t duration = 0;
+    const std::uint64_t left = progress.due - std::min(progress.due, progress.clock);
+    std::size_t i = first;
     for (; i < end; ++i) {
-      const std::uint64_t instructions = table_[batch.blocks[i]].lengths.size();
-      const std::uint64_t cycles = value_at(batch.cycles, i);
-      const std::uint64_t duration = value_at(batch.durations, i);
-      const std::uint64_t next = clock + amount(instructions, cycles, duration);
-      if (next >= progress.due) break;
-      clock = next;
-      passed[Weight::instructions] += instructions;
-      passed[Weight::cycles] += cycles;
-      passed[Weight::time] += duration;
+      const std::uint64_t more_instructions = instructions + instructions_in(batch.blocks[i]);
+      const std::uint64_t more_cycles = cycles + value_at(batch.cycles, i);
+      const std::uint64_t more_duration = duration + value_at(batch.durations, i);
+      if (amount(more_instructions, more_cycles, more_duration) >= left) break;
+      instructions = more_instructions;
+      cycles = more_cycles;
+      duration = more_duration;
     }
-    progress.clock = clock;
-    progress.instructions += passed[Weight::instructions];
-    progress.cycles += passed[Weight::cycles];
-    elapsed_ns_ += passed[Weight::time];
+    progress.clock += amount(instructions, cycles, duration);
+    progress.instructions += instructions;
+    progress.cycles += cycles;
+    elapsed_ns_ += duration;
     return i;
   }
 
@@ -191,6 +199,7 @@ class Sampler final : public CallStage {
   FrameFilter& filter_;
   TimelineWriter& writer_;
   ById<Progress> threads_;
+  ById<std::uint16_t> sizes_;     // By block: far denser than the table.
   std::uint64_t elapsed_ns_ = 0;  // In this run of blocks.
   std::vector<StackPart> stack_;
   std::vector<const Scope*> scopes_;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <mutex>
 #include <optional>
 #include <vector>
 
@@ -34,28 +35,31 @@ class Program final : public Code, public Symbols {
   const Image& image(ImageId id) const override { return images_.image(id); }
   std::optional<Instruction> instruction(Isa isa, Bytes bytes) const override;
 
-  std::optional<Symbol> symbol_at(ImageId image, std::uint64_t file_offset) override {
-    const Function& function = function_at(image, file_offset);
-    if (function.coverage != Coverage::named) return std::nullopt;
-    return Symbol{function.name, file_offset - function.entry};
-  }
   const Function& function_at(ImageId image, std::uint64_t file_offset) override {
+    const std::lock_guard lock(naming_);
     return symbolizer_.function_at(image, file_offset);
   }
   const Location& locate(ImageId image, std::uint64_t file_offset) override {
+    const std::lock_guard lock(naming_);
     return symbolizer_.locate(image, file_offset);
   }
   std::optional<std::uint64_t> landing_pad(ImageId image, std::uint64_t return_offset) override {
+    const std::lock_guard lock(naming_);
     return symbolizer_.landing_pad(image, return_offset);
   }
-  std::vector<std::string> warnings() const override { return symbolizer_.warnings(); }
+  std::vector<std::string> warnings() const override {
+    const std::lock_guard lock(naming_);
+    return symbolizer_.warnings();
+  }
   std::string disassemble(Isa isa, Bytes bytes, std::uint64_t address) override {
+    const std::lock_guard lock(naming_);
     return disassembler_.text(isa, bytes, address);
   }
 
  private:
   ImageStore images_;
   std::optional<AddressHistory> history_;
+  mutable std::mutex naming_;
   Symbolizer symbolizer_{images_};
   Disassembler disassembler_;
 };

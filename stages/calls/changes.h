@@ -8,15 +8,22 @@
 
 namespace tracedec::calls {
 
+/// An ancestry with the tracker's part of it. The replay, which may run on another thread, has the rest.
+struct Lineage : Ancestry {
+  std::size_t known = 0;         ///< How many callers have been found,
+  std::vector<Caller> unsent{};  ///< and the last of them, which no sealed `Restack` has.
+};
+
 /// A whole stack that takes the place of a thread's. It may be corrected for as long as it is held back.
 struct Restack {
   Exit exit{};                  ///< For the frames that go.
   Entry entry{};                ///< For those that come.
   std::vector<Frame> frames{};  ///< Outermost first.
-  std::shared_ptr<Ancestry> ancestry{};
+  std::shared_ptr<Lineage> lineage{};
   std::size_t ancestors_known = 0;  ///< How many of its callers `frames` allows for.
   bool in_doubt = false;            ///< What follows may tell more about it.
-  bool is_shown = false;
+  bool is_sealed = false;
+  std::vector<Ancestry::Caller> new_ancestors{};
 };
 
 /// What happened to a stack between two blocks.
@@ -24,7 +31,8 @@ struct Change {
   enum class Kind : std::uint8_t {
     enter,
     leave,
-    restack,   ///< By the batch's next `Restack`.
+    replace,
+    restack,   ///< By the next `Restack`.
     ancestor,  ///< Likewise, unless hindsight has put the caller on the stack already.
   };
 
@@ -37,7 +45,7 @@ struct Change {
   const Location* call_site = nullptr;
 };
 
-/// All the changes in one batch, in order.
+/// The changes in some batches, in order.
 struct Changes {
   std::vector<Change> list{};
   std::vector<std::shared_ptr<Restack>> restacks{};

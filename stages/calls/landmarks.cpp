@@ -91,8 +91,8 @@ const BlockFacts& Landmarks::learn(BlockId id) {
     if (is_new) ++seen;
     facts.call_number = number->second;
   }
-  if (facts.ending <= Ending::indirect_jump) quiet_in_[id] = &function;
-  return facts_[id] = facts;
+  by_block_[id] = &facts_.emplace_back(facts);
+  return facts_.back();
 }
 
 bool Landmarks::follows_call(Place place, Isa isa) const {

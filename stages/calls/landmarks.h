@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <deque>
 #include <map>
 #include <optional>
 
@@ -49,6 +50,9 @@ struct BlockFacts {
   bool pops_arguments = false;   ///< A return with an operand.
   bool switches_stacks = false;  ///< It is in a function that is known to.
   std::uint8_t call_number = 0;  ///< Below 64. Tells the calls in one function apart.
+
+  /// Whether the stack stays as it is, provided that the next block is in the same function.
+  bool is_quiet() const { return ending <= Ending::indirect_jump; }
 };
 
 bool is_stack_switcher(const Function& function);
@@ -58,14 +62,10 @@ class Landmarks {
  public:
   Landmarks(const BlockTable& table, Symbols& symbols) : table_(table), symbols_(symbols) {}
 
-  /// Valid until the next call.
   const BlockFacts& facts(BlockId id) {
-    const BlockFacts& known = facts_[id];
-    return known.start.function != nullptr ? known : learn(id);
+    const BlockFacts* known = by_block_[id];
+    return known != nullptr ? *known : learn(id);
   }
-
-  /// For a block that has been seen and can change no stack by itself: its function. Else null.
-  const Scope* quiet_in(BlockId id) { return quiet_in_[id]; }
 
   /// None where nothing is mapped.
   std::optional<Target> target(const AddressSpace& space, std::uint64_t address);
@@ -85,8 +85,8 @@ class Landmarks {
 
   const BlockTable& table_;
   Symbols& symbols_;
-  ById<BlockFacts> facts_;
-  ById<const Scope*> quiet_in_;
+  std::deque<BlockFacts> facts_;
+  ById<const BlockFacts*> by_block_;
   std::map<Place, std::uint8_t> call_numbers_;
   ById<std::uint8_t> calls_seen_;  // By function.
 };

@@ -6,7 +6,7 @@
 
 namespace tracedec::calls {
 
-void Replay::run_to(ThreadView& thread, std::size_t position) {
+inline void Replay::run_to(ThreadView& thread, std::size_t position) {
   if (position == blocks_done_) return;
   stage_.run(thread, blocks_done_, position);
   Batch& batch = thread.batch;
@@ -29,52 +29,60 @@ void Replay::take_events(ThreadView& thread, std::size_t end) {
   }
 }
 
-void Replay::enter(ThreadView& thread, const Frame& frame, Entry entry) {
-  thread.stack.push_back(frame);
+inline void Replay::enter(ThreadView& thread, const Scope* function, const Location* call_site, Entry entry,
+                          bool inferred) {
+  Frame& frame = thread.stack.emplace_back();
+  frame.function = function;
+  frame.call_site = call_site;
+  frame.inferred = inferred;
   stage_.enter(thread, entry);
 }
 
-void Replay::leave(ThreadView& thread, Exit exit) {
+inline void Replay::leave(ThreadView& thread, Exit exit) {
   stage_.leave(thread, exit);
-  vacant_site_ = thread.stack.back().call_site;
   thread.stack.pop_back();
 }
 
 void Replay::restack(ThreadView& thread, const Restack& stack) {
   while (!thread.stack.empty()) leave(thread, stack.exit);
-  thread.ancestry = stack.ancestry;
-  thread.ancestors_shown = stack.ancestry ? stack.ancestry->callers.size() : 0;
+  thread.ancestry = stack.lineage;
+  thread.ancestors_shown = stack.lineage ? stack.lineage->callers.size() : 0;
   const Location* site = nullptr;
   for (std::size_t i = thread.ancestors_shown; i-- > stack.ancestors_known;) {
-    const Ancestry::Caller& caller = stack.ancestry->callers[i];
-    enter(thread, {caller.function, std::exchange(site, caller.site), true}, Entry::inferred);
+    const Ancestry::Caller& caller = stack.lineage->callers[i];
+    enter(thread, caller.function, std::exchange(site, caller.site), Entry::inferred, true);
   }
-  for (Frame frame : stack.frames) {
-    if (site != nullptr) frame.call_site = std::exchange(site, nullptr);
-    enter(thread, frame, stack.entry);
+  for (const Frame& frame : stack.frames) {
+    enter(thread, frame.function, site != nullptr ? std::exchange(site, nullptr) : frame.call_site,
+          stack.entry, frame.inferred);
   }
 }
 
-bool Replay::play(std::size_t thread_index, const Batch& batch, const Changes& changes) {
-  while (threads_.size() <= thread_index) threads_.push_back({.index = threads_.size()});
-  ThreadView& thread = threads_[thread_index];
+bool Replay::play(const Batch& batch, std::span<const Change> changes,
+                  std::span<const std::shared_ptr<Restack>>& restacks) {
+  while (threads_.size() <= batch.thread) threads_.push_back({.index = threads_.size()});
+  ThreadView& thread = threads_[batch.thread];
   const auto time_ns = std::max(thread.batch.time_ns, batch.time_ns);
   thread.batch = batch;
   thread.batch.time_ns = time_ns;
   blocks_done_ = events_done_ = 0;
 
-  auto next_restack = changes.restacks.begin();
-  for (const Change& change : changes.list) {
+  for (const Change& change : changes) {
     if (change.events > events_done_) take_events(thread, change.events);
     run_to(thread, change.position);
     if (change.kind == Change::Kind::enter) {
-      enter(thread, {change.function, change.call_site != nullptr ? change.call_site : vacant_site_},
-            change.entry);
+      enter(thread, change.function, change.call_site, change.entry);
     } else if (change.kind == Change::Kind::leave) {
       leave(thread, change.exit);
+    } else if (change.kind == Change::Kind::replace) {
+      stage_.leave(thread, change.exit);
+      thread.stack.back().function = change.function;
+      thread.stack.back().inferred = false;
+      stage_.enter(thread, change.entry);
     } else {
-      Restack& stack = **next_restack++;
-      stack.is_shown = true;
+      const Restack& stack = *restacks.front();
+      restacks = restacks.subspan(1);
+      for (const Ancestry::Caller& caller : stack.new_ancestors) stack.lineage->callers.push_back(caller);
       if (change.kind == Change::Kind::restack || thread.stack.empty()) restack(thread, stack);
     }
   }

@@ -11,14 +11,16 @@ class Replay {
  public:
   explicit Replay(CallStage& stage) : stage_(stage) {}
 
-  /// Returns false to end the run.
-  bool play(std::size_t thread_index, const Batch& batch, const Changes& changes);
+  /// Takes the `restacks` that it needs off their front. Returns false to end the run.
+  bool play(const Batch& batch, std::span<const Change> changes,
+            std::span<const std::shared_ptr<Restack>>& restacks);
   void finish();
 
  private:
   void run_to(ThreadView& thread, std::size_t position);
   void take_events(ThreadView& thread, std::size_t end);
-  void enter(ThreadView& thread, const Frame& frame, Entry entry);
+  void enter(ThreadView& thread, const Scope* function, const Location* call_site, Entry entry,
+             bool inferred = false);
   void leave(ThreadView& thread, Exit exit);
   void restack(ThreadView& thread, const Restack& stack);
 
@@ -26,7 +28,6 @@ class Replay {
   std::deque<ThreadView> threads_;
   std::size_t blocks_done_ = 0;
   std::size_t events_done_ = 0;
-  const Location* vacant_site_ = nullptr;  // Of the frame that left last, for one that takes its place.
 };
 
 }  // namespace tracedec::calls

@@ -13,16 +13,16 @@ void replace_outer(Frames& frames, std::size_t count, const Outer& outer) {
   frames.insert(frames.begin(), outer.begin(), outer.end());
 }
 
-std::size_t ancestors_of(const Stack& stack) { return stack.ancestry ? stack.ancestry->callers.size() : 0; }
+std::size_t ancestors_of(const Stack& stack) { return stack.lineage ? stack.lineage->known : 0; }
 
 }  // namespace
 
 void ShadowStack::write_restack(Change::Kind kind, Entry entry, Exit exit, bool in_doubt) {
   for (ShadowFrame& frame : stack_.frames) frame.is_restacked = true;
   last_restack_ = std::make_shared<Restack>(Restack{
-      exit, entry, {frames().begin(), frames().end()}, stack_.ancestry, ancestors_of(stack_), in_doubt});
+      exit, entry, {frames().begin(), frames().end()}, stack_.lineage, ancestors_of(stack_), in_doubt});
   journal_->changes->restacks.push_back(last_restack_);
-  write({.kind = kind});
+  write(kind);
 }
 
 void ShadowStack::replace_top(const Scope* function, Entry entry, Exit exit) {
@@ -30,13 +30,16 @@ void ShadowStack::replace_top(const Scope* function, Entry entry, Exit exit) {
   frame.before_jump = std::exchange(frame.function, function);
   frame.inferred = false;
   if (entry != Entry::jump) frame.calls_made = 0;
-  write({.kind = Change::Kind::leave, .exit = exit});
-  write({.kind = Change::Kind::enter, .entry = entry, .function = function});
+  Change& change = write(Change::Kind::replace);
+  change.exit = exit;
+  change.entry = entry;
+  change.function = function;
 }
 
 void ShadowStack::infer_caller(const Scope* function, const Location& site) {
   pop(Exit::ret);
-  stack_.ancestry->callers.push_back({function, &site});
+  stack_.lineage->unsent.push_back({function, &site});
+  ++stack_.lineage->known;
   stack_.frames.push_back({{.function = function, .inferred = true}});
   write_restack(Change::Kind::ancestor, Entry::inferred, Exit::ret, true);
 }
@@ -54,7 +57,7 @@ void ShadowStack::begin(const Scope* function, Entry entry, Exit exit) {
   if (exit == Exit::suspended) suspend();
   if (entry != Entry::start) fibers_->may_be_more = true;
   taken_for_ = {};
-  stack_ = {{{{.function = function}}}, entry != Entry::start ? std::make_shared<Ancestry>() : nullptr};
+  stack_ = {{{{.function = function}}}, entry != Entry::start ? std::make_shared<Lineage>() : nullptr};
   write_restack(Change::Kind::restack, entry, exit, has_unknown_callers());
 }
 
@@ -96,7 +99,7 @@ bool ShadowStack::exchange(Place return_place) {
     std::vector<ShadowFrame> outer(fiber.frames.begin(), theirs.base());
     replace_outer(fiber.frames, outer.size(), frames());
     stack_.frames = std::move(outer);
-    std::swap(stack_.ancestry, fiber.ancestry);
+    std::swap(stack_.lineage, fiber.lineage);
     top().is_restacked = is_restacked;
     taken_for_ = {};
     mend_restack(old_depth);
@@ -109,7 +112,7 @@ bool ShadowStack::disown() {
   if (taken_for_.frames.empty() || !top().is_restacked) return false;
   fibers_->waiting.push_front(std::exchange(taken_for_, {}));
   const std::size_t old_depth = depth();
-  stack_ = {{{{.function = top().function}}}, std::make_shared<Ancestry>()};
+  stack_ = {{{{.function = top().function}}}, std::make_shared<Lineage>()};
   top().is_restacked = true;
   mend_restack(old_depth);
   return true;
@@ -118,14 +121,14 @@ bool ShadowStack::disown() {
 /// The stack has been replaced up to its top frame. That goes for the last switch too, if there is still
 /// time.
 void ShadowStack::mend_restack(std::size_t old_depth) {
-  if (!top().is_restacked || last_restack_->is_shown)
+  if (!top().is_restacked || last_restack_->is_sealed)
     return write_restack(Change::Kind::restack, Entry::resumed, Exit::suspended, true);
   for (ShadowFrame& frame : stack_.frames) frame.is_restacked = true;
   std::vector<Frame>& shown = last_restack_->frames;
   const Scope* function = shown[old_depth - 1].function;
   replace_outer(shown, old_depth, frames());
   shown[depth() - 1].function = function;
-  last_restack_->ancestry = stack_.ancestry;
+  last_restack_->lineage = stack_.lineage;
   last_restack_->ancestors_known = ancestors_of(stack_);
 }
 

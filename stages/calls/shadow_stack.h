@@ -22,7 +22,7 @@ struct ShadowFrame : Frame {
 
 struct Stack {
   std::vector<ShadowFrame> frames{};  ///< Outermost first.
-  std::shared_ptr<Ancestry> ancestry{};
+  std::shared_ptr<Lineage> lineage{};
 };
 
 /// The stacks of one process that no thread runs on.
@@ -49,17 +49,22 @@ class ShadowStack {
   const std::vector<ShadowFrame>& frames() const { return stack_.frames; }
   ShadowFrame& top() { return stack_.frames.back(); }
   std::size_t depth() const { return stack_.frames.size(); }
-  bool has_unknown_callers() const { return stack_.ancestry != nullptr; }
+  bool has_unknown_callers() const { return stack_.lineage != nullptr; }
 
-  void push(const Scope* function, const Location* call_site, Place return_place, Entry entry) {
-    stack_.frames.push_back({.return_place = return_place, .is_handler = entry == Entry::handler});
-    top().function = function;
-    top().call_site = call_site;
-    write({.kind = Change::Kind::enter, .entry = entry, .function = function, .call_site = call_site});
+  void push(const Scope* function, const Location* call_site, const Place& return_place, Entry entry) {
+    ShadowFrame& frame = stack_.frames.emplace_back();
+    frame.function = function;
+    frame.call_site = call_site;
+    frame.return_place = return_place;
+    frame.is_handler = entry == Entry::handler;
+    Change& change = write(Change::Kind::enter);
+    change.entry = entry;
+    change.function = function;
+    change.call_site = call_site;
   }
   void pop(Exit exit) {
     stack_.frames.pop_back();
-    write({.kind = Change::Kind::leave, .exit = exit});
+    write(Change::Kind::leave).exit = exit;
   }
   void replace_top(const Scope* function, Entry entry, Exit exit);
 
@@ -86,10 +91,13 @@ class ShadowStack {
   bool knows_all_fibers() const { return !fibers_->may_be_more; }
 
  private:
-  void write(Change change) {
+  /// To be filled in place: copying what has just been put together stalls the processor.
+  [[gnu::always_inline]] Change& write(Change::Kind kind) {
+    Change& change = journal_->changes->list.emplace_back();
     change.position = journal_->position;
     change.events = journal_->events;
-    journal_->changes->list.push_back(change);
+    change.kind = kind;
+    return change;
   }
   void write_restack(Change::Kind kind, Entry entry, Exit exit, bool in_doubt);
   void mend_restack(std::size_t old_depth);

@@ -4,78 +4,47 @@
 #include <deque>
 #include <map>
 
-#include "stages/calls/replay.h"
+#include "stages/calls/relay.h"
 #include "stages/calls/tracker.h"
 
 namespace tracedec::calls {
 namespace {
 
-/// A batch that outlives the call that delivered it.
-class HeldBatch {
- public:
-  HeldBatch(const Batch& original, Changes&& made, std::uint64_t until)
-      : batch(original), changes(std::move(made)), due(until) {
-    keep(batch.blocks, blocks_);
-    keep(batch.events, events_);
-    keep(batch.gaps, gaps_);
-    keep(batch.cycles, cycles_);
-    keep(batch.durations, durations_);
-  }
-
-  Batch batch;
-  Changes changes;
-  std::uint64_t due;
-
- private:
-  template <typename T>
-  static void keep(std::span<const T>& items, std::vector<T>& copy) {
-    copy.assign(items.begin(), items.end());
-    items = copy;
-  }
-
-  std::vector<BlockId> blocks_;
-  std::vector<Event> events_;
-  std::vector<Gap> gaps_;
-  std::vector<std::uint64_t> cycles_;
-  std::vector<std::uint64_t> durations_;
-};
-
 class CallsStage final : public Stage {
  public:
-  CallsStage(const BlockTable& table, Symbols& symbols, BlindSpots blind_spots, CallStage& next,
-             std::size_t hindsight)
-      : landmarks_(table, symbols),
-        blind_spots_(std::move(blind_spots)),
-        replay_(next),
+  CallsStage(const BlockTable& table, Symbols& symbols, CallStage& next, Setup setup)
+      : setup_(std::move(setup)),
         needs_(next.needs()),
-        hindsight_(hindsight) {}
+        landmarks_(table, symbols),
+        replay_(next),
+        relay_(replay_, setup_.has_thread) {}
 
   bool needs_time() const override { return needs_.time; }
   bool needs_cycles() const override { return needs_.cycles; }
   bool needs_durations() const override { return needs_.durations; }
 
   bool consume(const Batch& batch) override {
-    changes_.list.clear();
-    changes_.restacks.clear();
-    tracker_for(batch).track(batch, blind_spots_.precede(batch), changes_);
-    // What holding it costs, in block ids.
-    progress_ += 64 + batch.blocks.size() + batch.events.size();
-
-    const bool in_doubt =
-        std::ranges::any_of(changes_.restacks, [](const auto& restack) { return restack->in_doubt; });
-    if (!in_doubt && held_.empty()) return is_open_ = replay_.play(batch.thread, batch, changes_);
-    held_.emplace_back(batch, std::move(changes_), in_doubt ? progress_ + hindsight_ : 0);
-    changes_ = {};
-    release(progress_);
-    return is_open_;
+    constexpr std::size_t full_bundle = 32 * 1024;
+    tracker_for(batch).track(batch, setup_.blind_spots.precede(batch), bundle_->changes);
+    bundle_->add(batch);
+    if (bundle_->weight() < std::min(full_bundle, setup_.hindsight)) return true;
+    hold_bundle();
+    return release(progress_);
   }
 
   void finish() override {
+    hold_bundle();
     release(~std::uint64_t{0});
+    relay_.finish();
     replay_.finish();
   }
 
  private:
+  struct Held {
+    std::unique_ptr<Bundle> bundle;
+    std::uint64_t due;
+  };
+
   Tracker& tracker_for(const Batch& batch) {
     std::unique_ptr<Tracker>& tracker = trackers_[batch.thread];
     // A fiber may go on in any thread of its process.
@@ -84,31 +53,38 @@ class CallsStage final : public Stage {
     return *tracker;
   }
 
-  void release(std::uint64_t now) {
-    for (; is_open_ && !held_.empty() && held_.front().due <= now; held_.pop_front()) {
-      const HeldBatch& held = held_.front();
-      is_open_ = replay_.play(held.batch.thread, held.batch, held.changes);
-    }
+  void hold_bundle() {
+    progress_ += bundle_->weight();
+    const std::uint64_t due = bundle_->is_in_doubt() ? progress_ + setup_.hindsight : 0;
+    held_.push_back({std::move(bundle_), due});
+    bundle_ = relay_.empty_bundle();
   }
 
+  bool release(std::uint64_t now) {
+    bool is_open = true;
+    for (; !held_.empty() && held_.front().due <= now; held_.pop_front()) {
+      held_.front().bundle->seal();
+      is_open = relay_.send(std::move(held_.front().bundle));
+    }
+    return is_open;
+  }
+
+  Setup setup_;
+  CallStage::Needs needs_;
   Landmarks landmarks_;
-  BlindSpots blind_spots_;
   std::map<std::int64_t, Fibers> fibers_;
   ById<std::unique_ptr<Tracker>> trackers_;
-  Changes changes_;
-  std::deque<HeldBatch> held_;
+  std::unique_ptr<Bundle> bundle_ = std::make_unique<Bundle>();
+  std::deque<Held> held_;
+  std::uint64_t progress_ = 0;  // The weight of all bundles so far.
   Replay replay_;
-  CallStage::Needs needs_;
-  std::size_t hindsight_;
-  std::uint64_t progress_ = 0;
-  bool is_open_ = true;
+  Relay relay_;
 };
 
 }  // namespace
 
-std::unique_ptr<Stage> make_stage(const BlockTable& table, Symbols& symbols, BlindSpots blind_spots,
-                                  CallStage& next, std::size_t hindsight) {
-  return std::make_unique<CallsStage>(table, symbols, std::move(blind_spots), next, hindsight);
+std::unique_ptr<Stage> make_stage(const BlockTable& table, Symbols& symbols, CallStage& next, Setup setup) {
+  return std::make_unique<CallsStage>(table, symbols, next, std::move(setup));
 }
 
 }  // namespace tracedec::calls

@@ -10,11 +10,14 @@
 
 namespace tracedec::calls {
 
-/// How long flow is held back, in blocks, so that a stack gets the callers that later returns reveal.
-inline constexpr std::size_t default_hindsight = 2 << 20;
+struct Setup {
+  BlindSpots blind_spots{{}, {}};
+  /// How long flow is held back, in blocks, so that a stack gets the callers that later returns reveal.
+  std::size_t hindsight = 2 << 20;
+  bool has_thread = false;  ///< For the next stage. The result is the same without.
+};
 
 /// The stage that turns flow into calls for `next`.
-std::unique_ptr<Stage> make_stage(const BlockTable& table, Symbols& symbols, BlindSpots blind_spots,
-                                  CallStage& next, std::size_t hindsight = default_hindsight);
+std::unique_ptr<Stage> make_stage(const BlockTable& table, Symbols& symbols, CallStage& next, Setup setup);
 
 }  // namespace tracedec::calls

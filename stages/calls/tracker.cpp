@@ -33,18 +33,26 @@ void Tracker::track(const Batch& batch, bool after_hole, Changes& changes) {
 void Tracker::track_blocks(std::span<const BlockId> blocks, std::size_t first, std::size_t end) {
   for (std::size_t i = first; i < end;) {
     journal_.position = static_cast<std::uint32_t>(i);
-    const Target to = landmarks_.facts(blocks[i]).start;
-    arrive(to);
-    // Nearly all blocks pass here: they stay in the function, and neither call nor return.
-    while (i < end && landmarks_.quiet_in(blocks[i]) == to.function) ++i;
-    if (i < end && landmarks_.facts(blocks[i]).start.function == to.function) ++i;
-    last_block_ = blocks[i - 1];
+    const BlockFacts* facts = &landmarks_.facts(blocks[i]);
+    const Scope* function = facts->start.function;
+    if (last_block_ != nullptr) [[likely]] {
+      follow(*last_block_, facts->start);
+    } else {
+      arrive(facts->start);
+    }
+    // Most blocks pass here: they stay in the function, and neither call nor return.
+    for (++i; facts->is_quiet() && i < end; ++i) {
+      const BlockFacts& next = landmarks_.facts(blocks[i]);
+      if (next.start.function != function) break;
+      facts = &next;
+    }
+    last_block_ = facts;
   }
 }
 
 void Tracker::arrive(const Target& to) {
-  if (last_block_) [[likely]] {
-    follow(landmarks_.facts(*last_block_), to);
+  if (last_block_ != nullptr) {
+    follow(*last_block_, to);
   } else if (const auto absence = std::exchange(absence_, std::nullopt)) {
     come_back(*absence, to);
   } else {
@@ -58,7 +66,7 @@ void Tracker::begin(const Target& to, Exit exit) {
 
 // Branches
 
-void Tracker::follow(const BlockFacts& from, const Target& to) {
+[[gnu::always_inline]] inline void Tracker::follow(const BlockFacts& from, const Target& to) {
   if (from.may_fall_through && to.place == from.end) return go_on(to);
   switch (from.ending) {
     case Ending::straight: return go_on(to);
@@ -85,7 +93,7 @@ bool Tracker::ends_jump_thunk(const Target& to) {
          (thunk == Thunk::drops_address && to.is_entry && !top.is_handler && stack_.depth() > 1);
 }
 
-void Tracker::go_on(const Target& to) {
+inline void Tracker::go_on(const Target& to) {
   const Scope* function = stack_.top().function;
   if (to.function == function) [[likely]]
     return;
@@ -93,7 +101,7 @@ void Tracker::go_on(const Target& to) {
   stack_.replace_top(to.function, is_tail_call ? Entry::tail_call : Entry::jump, Exit::jump);
 }
 
-void Tracker::call(const BlockFacts& from, const Target& to, Entry entry) {
+inline void Tracker::call(const BlockFacts& from, const Target& to, Entry entry) {
   if (stack_.depth() == ShadowStack::depth_limit) [[unlikely]]
     return begin(to, Exit::cut);
   stack_.top().calls_made |= std::uint64_t{1} << from.call_number;
@@ -272,10 +280,10 @@ void Tracker::depart(const Batch& batch, std::uint64_t address, Absence::Kind ki
     arrive(*to);
     is_departing_ = false;
     absence_ = {kind, to->place, &landmarks_.locate(to->place)};
-  } else if (last_block_) {
-    absence_ = depart_blindly(landmarks_.facts(*last_block_));
+  } else if (last_block_ != nullptr) {
+    absence_ = depart_blindly(*last_block_);
   }
-  last_block_.reset();
+  last_block_ = nullptr;
   if (!stays_away) absence_->kind = kind;
 }
 
@@ -293,7 +301,7 @@ void Tracker::take_event(const Batch& batch, const Event& event) {
 
 void Tracker::forget() {
   stack_.cut();
-  last_block_.reset();
+  last_block_ = nullptr;
   absence_.reset();
 }
 

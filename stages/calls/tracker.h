@@ -58,7 +58,7 @@ class Tracker {
   Landmarks& landmarks_;
   Journal journal_;
   ShadowStack stack_;
-  std::optional<BlockId> last_block_;  // Where it led is not known yet.
+  const BlockFacts* last_block_ = nullptr;  // Where it led is not known yet.
   std::optional<Absence> absence_;
   Isa isa_{};
   bool is_departing_ = false;  // The present target does not run.

@@ -41,7 +41,7 @@ Profile::NodeId ProfileBuilder::node_at(NodeId caller, const Location& location)
 
 void ProfileBuilder::note_scopes(const PathCounts& counts) {
   ById<std::uint8_t> is_noted;
-  counts.blocks.for_each([&](CallTree::Path, BlockId id, const PathCounts::Executions&) {
+  counts.for_each_block([&](CallTree::Path, BlockId id, const PathCounts::Executions&) {
     if (std::exchange(is_noted[id], 1) != 0) return;
     for (const BlockPart& part : frames_.parts(id)) {
       const Scope* scope = part.location->scope;
@@ -95,7 +95,7 @@ void ProfileBuilder::add_block(NodeId caller, BlockId id, const PathCounts::Exec
 
 void ProfileBuilder::add(const Profile::Thread& thread, const PathCounts& counts) {
   profile_.threads.push_back(thread);
-  counts.blocks.for_each([&](CallTree::Path path, BlockId id, const PathCounts::Executions& executions) {
+  counts.for_each_block([&](CallTree::Path path, BlockId id, const PathCounts::Executions& executions) {
     add_block(path_nodes_[path], id, executions);
   });
   counts.calls.for_each([&](CallTree::Path path, std::uint32_t, const PathCounts::Entries& entries) {

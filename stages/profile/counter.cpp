@@ -30,17 +30,17 @@ class Graft {
 
 void ProfileCounter::run(const ThreadView& view, std::size_t first, std::size_t end) {
   Thread& thread = *threads_[view.index];
-  const CallTree::Path path = thread.paths.back();
+  const CallTree::Path path = thread.paths[view.stack.size()];
   const Batch& batch = view.batch;
-  auto& counts = thread.counts->blocks;
+  PathCounts& counts = *thread.counts;
   if (batch.cycles.empty() && batch.durations.empty()) {
-    for (const BlockId id : batch.blocks.subspan(first, end - first)) ++counts.at(path, id).count;
+    for (const BlockId id : batch.blocks.subspan(first, end - first)) ++counts.untimed.at(path, id);
     return;
   }
   if (!batch.cycles.empty()) has_[Weight::cycles] = true;
   if (!batch.durations.empty()) has_[Weight::time] = true;
   for (std::size_t i = first; i < end; ++i) {
-    PathCounts::Executions& executions = counts.at(path, batch.blocks[i]);
+    PathCounts::Executions& executions = counts.timed.at(path, batch.blocks[i]);
     ++executions.count;
     if (!batch.cycles.empty()) executions.cycles += batch.cycles[i];
     if (!batch.durations.empty()) executions.duration_ns += batch.durations[i];
@@ -48,24 +48,27 @@ void ProfileCounter::run(const ThreadView& view, std::size_t first, std::size_t 
 }
 
 void ProfileCounter::enter(const ThreadView& view, Entry entry) {
-  while (threads_.size() <= view.index) threads_.push_back(std::make_unique<Thread>());
-  Thread& thread = *threads_[view.index];
   const Frame& frame = view.stack.back();
-  CallTree::Path path = CallTree::empty;
-  if (thread.paths.empty()) {
-    choose_counts(thread, view);
-  } else {
-    path = tree_.extended(thread.paths.back(), frames_.coarse(*frame.call_site));
+  const std::size_t depth = view.stack.size();
+  if (depth == 1) [[unlikely]]
+    begin_stack(view);
+  Thread& thread = *threads_[view.index];
+  if (depth > 1 && entry != Entry::tail_call && entry != Entry::jump) {
+    const CallTree::Path caller = thread.paths[depth - 1];
+    CallTree::Path& path = callees_.at(caller, frame.call_site->id);
+    if (path == CallTree::empty) [[unlikely]]
+      path = tree_.extended(caller, frames_.coarse(*frame.call_site));
+    thread.paths[depth] = path;
   }
-  thread.paths.push_back(path);
-  if (!is_call(entry)) return;
-  PathCounts::Entries& entries = thread.counts->calls.at(path, frame.function->id);
-  entries = {entries.count + 1, frame.function};
+  if (!wanted_.calls || !is_call(entry)) return;
+  PathCounts::Entries& entries = thread.counts->calls.at(thread.paths[depth], frame.function->id);
+  ++entries.count;
+  entries.function = frame.function;
 }
 
-void ProfileCounter::leave(const ThreadView& view, Exit /*exit*/) { threads_[view.index]->paths.pop_back(); }
-
-void ProfileCounter::choose_counts(Thread& thread, const ThreadView& view) {
+void ProfileCounter::begin_stack(const ThreadView& view) {
+  while (threads_.size() <= view.index) threads_.push_back(std::make_unique<Thread>());
+  Thread& thread = *threads_[view.index];
   // Every gap starts another ancestry. One that only this stage still holds can grow no more.
   if (thread.orphans.size() >= thread.orphan_limit) {
     std::erase_if(thread.orphans, [&](const auto& entry) {
@@ -89,8 +92,8 @@ void ProfileCounter::settle(Thread& thread, const Orphans& orphans) {
   for (const auto& [ancestors, counts] : orphans.by_ancestors) {
     while (left > ancestors) prefix = tree_.extended(prefix, frames_.coarse(*callers[--left].site));
     Graft graft(tree_, prefix);
-    counts.blocks.for_each([&](CallTree::Path path, BlockId id, const PathCounts::Executions& more) {
-      PathCounts::Executions& sum = thread.settled.blocks.at(graft(path), id);
+    counts.for_each_block([&](CallTree::Path path, BlockId id, const PathCounts::Executions& more) {
+      PathCounts::Executions& sum = thread.settled.timed.at(graft(path), id);
       sum = {sum.count + more.count, sum.cycles + more.cycles, sum.duration_ns + more.duration_ns};
     });
     counts.calls.for_each([&](CallTree::Path path, std::uint32_t id, const PathCounts::Entries& more) {

@@ -21,20 +21,36 @@ struct PathCounts {
     const Scope* function = nullptr;
   };
 
-  FlatMap<Executions> blocks;  ///< By path and block.
-  FlatMap<Entries> calls;      ///< By path and the function's scope.
+  /// Visits the path, block and executions of all counts.
+  template <typename Visit>
+  void for_each_block(const Visit& visit) const {
+    timed.for_each(visit);
+    untimed.for_each(
+        [&](CallTree::Path path, BlockId id, std::uint64_t count) { visit(path, id, Executions{count}); });
+  }
+
+  FlatMap<Executions> timed;       ///< By path and block.
+  FlatMap<std::uint64_t> untimed;  ///< Likewise, in half the cache.
+  FlatMap<Entries> calls;          ///< By path and the function's scope.
 };
 
 /// The stage that counts every block under its call stack.
 class ProfileCounter final : public CallStage {
  public:
-  ProfileCounter(const BlockTable& table, Symbols& symbols, Detail detail, Needs needs)
-      : table_(table), frames_(table, symbols, detail), detail_(detail), needs_(needs) {}
+  /// Beside instructions.
+  struct Wanted {
+    bool calls = false;
+    bool cycles = false;
+    bool time = false;
+  };
 
-  Needs needs() const override { return needs_; }
+  ProfileCounter(const BlockTable& table, Symbols& symbols, Detail detail, Wanted wanted)
+      : table_(table), frames_(table, symbols, detail), detail_(detail), wanted_(wanted) {}
+
+  Needs needs() const override { return {.cycles = wanted_.cycles, .durations = wanted_.time}; }
   void run(const ThreadView& view, std::size_t first, std::size_t end) override;
   void enter(const ThreadView& view, Entry entry) override;
-  void leave(const ThreadView& view, Exit exit) override;
+  void leave(const ThreadView& /*view*/, Exit /*exit*/) override {}
   void end_thread(const ThreadView& view) override;
 
   /// After the run.
@@ -48,21 +64,22 @@ class ProfileCounter final : public CallStage {
   };
   struct Thread {
     Profile::Thread name;
-    std::vector<CallTree::Path> paths;  // For each frame.
+    ById<CallTree::Path> paths;  // By depth. Those above the stack are stale.
     PathCounts settled;
     std::map<const Ancestry*, Orphans> orphans;
     std::size_t orphan_limit = 16;
     PathCounts* counts = nullptr;  // Of the present stack.
   };
 
-  void choose_counts(Thread& thread, const ThreadView& view);
+  void begin_stack(const ThreadView& view);
   void settle(Thread& thread, const Orphans& orphans);
 
   const BlockTable& table_;
   InlineFrames frames_;
   Detail detail_;
-  Needs needs_;
+  Wanted wanted_;
   CallTree tree_;
+  FlatMap<CallTree::Path> callees_;  // By path and call site, however fine.
   std::vector<std::unique_ptr<Thread>> threads_;
   ByWeight<bool> has_;
 };

@@ -31,10 +31,10 @@ struct Stacks final : CallStage {
 };
 
 std::string stacks(std::string_view code, std::string_view flow,
-                   std::size_t hindsight = calls::default_hindsight) {
+                   std::size_t hindsight = calls::Setup().hindsight) {
   ToyProgram program(code);
   Stacks stacks;
-  program.run(flow, *calls::make_stage(program.table, program, {{}, {}}, stacks, hindsight));
+  program.run(flow, *calls::make_stage(program.table, program, stacks, {.hindsight = hindsight}));
   CHECK(stacks.open == 0);
   return stacks.text;
 }
@@ -86,7 +86,8 @@ TEST_CASE("a profile has the callers that were inferred, however late") {
   ProfileCounter counter(program.table, program, Detail::function, {});
   std::string flow;
   for (int i = 0; i < 100; ++i) flow += "c+1 | b+1 | a+1/1 overflow |";
-  program.run(flow, *calls::make_stage(program.table, program, {{}, {}}, counter, 0));
+  program.run(flow,
+              *calls::make_stage(program.table, program, counter, {.hindsight = 0, .has_thread = true}));
   std::map<std::string, std::uint64_t> totals;
   for (const auto& row : make_report(counter.profile(), Grouping::function, Weight::instructions).rows)
     totals[row.name] = row.total[Weight::instructions];

@@ -20,7 +20,8 @@ TEST_CASE("shortening drops template arguments and nothing else") {
 }
 
 TEST_CASE("a function is found by its whole name or a natural part of it") {
-  constexpr std::string_view name = "long demo::top[abi:cxx11]<std::map<int, int>>(std::map<int, int> const&) const";
+  constexpr std::string_view name =
+      "long demo::top[abi:cxx11]<std::map<int, int>>(std::map<int, int> const&) const";
   for (const std::string_view wanted : {name, std::string_view("demo::top"), std::string_view("top")})
     CHECK(is_name_of(wanted, name));
   CHECK(is_name_of(shortened(name), name));

@@ -43,7 +43,6 @@ class ToyProgram final : public Code, public Symbols {
   std::optional<std::uint64_t> landing_pad(ImageId /*image*/, std::uint64_t /*offset*/) override {
     return {};
   }
-  std::optional<Symbol> symbol_at(ImageId, std::uint64_t) override { return {}; }
   std::vector<std::string> warnings() const override { return {}; }
   std::string disassemble(Isa /*isa*/, Bytes bytes, std::uint64_t /*address*/) override {
     return {bytes.begin(), bytes.end()};
