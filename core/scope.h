@@ -40,6 +40,8 @@ struct Function {
   std::uint64_t entry = no_address;  ///< A file offset; `no_address` if out of range.
   std::uint64_t link_bias = 0;       ///< A file offset plus this is the address that `nm` shows.
   bool starts_process = false;       ///< Its entry is the file's entry point.
+  bool is_split_off = false;         ///< As `f.part.0`: what `f` does after its first few checks.
+  bool is_deleting_destructor = false;
   Neighbour neighbour{};
 };
 

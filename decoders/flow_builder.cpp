@@ -77,6 +77,7 @@ void FlowBuilder::restart() {
 }
 
 void FlowBuilder::stamp(std::uint64_t ticks) {
+  if (ticks == unknown_ticks) return;
   const auto& conversion = setup_.recording.time_conversion;
   const std::uint64_t time_ns = conversion ? conversion->to_ns(ticks) : ticks;
   if (std::exchange(stamped_, true)) {
@@ -87,7 +88,7 @@ void FlowBuilder::stamp(std::uint64_t ticks) {
 }
 
 void FlowBuilder::mark_time(std::uint64_t ticks, double cycles_per_ns) {
-  if (const auto& conversion = setup_.recording.time_conversion)
+  if (const auto& conversion = setup_.recording.time_conversion; conversion && ticks != unknown_ticks)
     meters_.mark_time(conversion->to_ns(ticks), cycles_per_ns);
 }
 

@@ -71,6 +71,8 @@ class FlowBuilder {
   GapCause code_gap(std::uint64_t address);
 
  private:
+  static constexpr std::uint64_t unknown_ticks = 0;  // As Arm's trace units write it.
+
   Context current_context();
   void open(const Context& context);
 

@@ -32,14 +32,24 @@ struct Counted {
   Ledger ledger;
 };
 
-Result<Counted> count(const Job& job, Detail detail, ProfileCounter::Wanted wanted, Weight weight) {
+/// What the output has of each stack.
+enum class Stacks : std::uint8_t { whole, members };
+
+CallTree::Pruning pruning_for(const FrameFilter& filter, Stacks stacks) {
+  if (filter.depth() == FrameFilter::any_depth) return {.repeats = stacks == Stacks::members};
+  return filter.names_function() ? CallTree::Pruning{} : CallTree::Pruning{.longest = filter.depth()};
+}
+
+Result<Counted> count(const Job& job, Detail detail, Stacks stacks, ProfileCounter::Wanted wanted,
+                      Weight weight) {
   constexpr auto advice = std::to_array<std::string_view>(
       {"", "record with perf record -e intel_pt/cyc/u or -e cs_etm/cycacc/u, or use --weight instructions",
        "a trace counts every instruction; use --weight instructions",
        "record with timestamps, or use --weight instructions"});
   Session::State& state = job.session.state();
   FrameFilter filter = filter_for(job.query, detail != Detail::function);
-  ProfileCounter counter(*state.blocks, *state.program, std::max(detail, filter.detail()), wanted);
+  ProfileCounter counter(*state.blocks, *state.program, std::max(detail, filter.detail()), wanted,
+                         pruning_for(filter, stacks));
   Counted counted{.ledger = run(job.session, counter)};
   counted.profile = counter.profile();
   if (!counted.profile.has[weight] && counted.ledger.instructions > 0) {
@@ -71,7 +81,8 @@ Result<Ledger> report(const Job& job) {
   constexpr std::size_t rows_for_people = 50;
   const auto by = by_name<Grouping>(tracedec::grouping_names, job.query.by);
   const auto weight = by_name<Weight>(tracedec::weight_names, job.query.weight);
-  auto counted = count(job, detail_for(by), {.calls = true, .cycles = true, .time = true}, weight);
+  auto counted =
+      count(job, detail_for(by), Stacks::members, {.calls = true, .cycles = true, .time = true}, weight);
   if (!counted) return counted.error();
   const std::size_t top = job.query.top.value_or(job.style.json ? 0 : rows_for_people);
   Output output(job.sink);
@@ -85,7 +96,7 @@ Result<Ledger> export_profile(const Job& job) {
   const auto* format = std::ranges::find(export_formats, job.query.export_format, &ExportFormat::name);
   if (format == export_formats.end()) return Error{"no export format is called " + job.query.export_format};
   const auto weight = by_name<Weight>(tracedec::weight_names, job.query.weight);
-  auto counted = count(job, format->detail,
+  auto counted = count(job, format->detail, Stacks::whole,
                        {.cycles = weight == Weight::cycles, .time = weight == Weight::time}, weight);
   if (!counted) return counted.error();
   Output output(job.sink);

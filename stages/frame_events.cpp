@@ -1,5 +1,7 @@
 #include "stages/frame_events.h"
 
+#include <utility>
+
 namespace tracedec {
 namespace {
 
@@ -39,6 +41,10 @@ class FrameEvents final : public CallStage {
   void enter(const ThreadView& view, Entry entry) override {
     Thread& thread = thread_for(view);
     const Frame& frame = view.stack.back();
+    if (std::exchange(thread.has_run_on, false)) {
+      if (thread.open[thread.real_frames.back()].event.scope == frame.function) return;
+      close_real_frame(thread, Exit::jump);
+    }
     FrameEvent event{.scope = frame.function, .entry = entry, .inferred = frame.inferred};
     if (view.stack.size() > 1) {
       const bool was_there = entry == Entry::found || entry == Entry::inferred || entry == Entry::resumed;
@@ -54,11 +60,9 @@ class FrameEvents final : public CallStage {
 
   void leave(const ThreadView& view, Exit exit) override {
     Thread& thread = thread_for(view);
-    const bool is_orderly = exit == Exit::ret || exit == Exit::jump;
-    while (thread.open.size() > thread.real_frames.back() + 1)
-      close(thread, is_orderly ? Exit::inlined : exit);
-    close(thread, exit);
-    thread.real_frames.pop_back();
+    thread.has_run_on = exit == Exit::jump &&
+                        thread.open[thread.real_frames.back()].event.scope != view.stack.back().function;
+    if (!thread.has_run_on) close_real_frame(thread, exit);
   }
 
   void event(const ThreadView& view, const Event& event) override {
@@ -85,6 +89,7 @@ class FrameEvents final : public CallStage {
     std::optional<std::uint64_t> cycles{};
     std::optional<std::uint64_t> time_ns{};
     std::uint64_t last_ip = no_address;
+    bool has_run_on = false;  // Past its function's end, perhaps into the one that is entered next.
   };
 
   Thread& thread_for(const ThreadView& view) {
@@ -143,6 +148,14 @@ class FrameEvents final : public CallStage {
       const Open& frame = thread.open[thread.written];
       if (frame.is_listed) writer_.write(*thread.batch, frame.event);
     }
+  }
+
+  void close_real_frame(Thread& thread, Exit exit) {
+    const bool is_orderly = exit == Exit::ret || exit == Exit::jump;
+    while (thread.open.size() > thread.real_frames.back() + 1)
+      close(thread, is_orderly ? Exit::inlined : exit);
+    close(thread, exit);
+    thread.real_frames.pop_back();
   }
 
   void close(Thread& thread, Exit exit) {

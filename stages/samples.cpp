@@ -1,6 +1,7 @@
 #include "stages/samples.h"
 
 #include <algorithm>
+#include <tuple>
 #include <utility>
 
 namespace tracedec {
@@ -61,7 +62,9 @@ class Sampler final : public CallStage {
     const auto parts = frames_.parts(last.block);
     const BlockPart& part = parts[std::min(last.part, parts.size() - 1)];
     const std::uint64_t ip = last.space->address_of(table_[last.block]) + part.last_offset;
-    write(progress, thread.batch, last.frames_gone, {thread.batch.time_ns, ip, part.location});
+    Batch batch = thread.batch;
+    if (filter_.names_function()) std::tie(batch.time_ns, batch.cpu) = std::tie(last.time_ns, last.cpu);
+    write(progress, batch, last.frames_gone, {batch.time_ns, ip, part.location});
   }
 
  private:
@@ -75,6 +78,8 @@ class Sampler final : public CallStage {
     const AddressSpace* space = nullptr;
     std::size_t frames_in_place = 0;
     std::vector<Frame> frames_gone{};
+    std::optional<std::uint64_t> time_ns{};  // These two only within a function.
+    std::optional<std::int32_t> cpu{};
   };
   struct Progress {
     std::uint64_t clock = 0;  // In the period's unit.
@@ -149,6 +154,8 @@ class Sampler final : public CallStage {
     for (const BlockPart& part : parts) {
       if (filter_.names_function() && filter_.level(thread, *part.location->scope) == 0) continue;
       note_last(progress, thread, id, &part - parts.data());
+      progress.last.cpu = batch.cpu;
+      if (batch.time_ns) progress.last.time_ns = *batch.time_ns + elapsed_ns_ + share(duration, part.end);
       std::uint64_t offset = part.offset;
       for (std::size_t i = part.first; i < part.end; offset += lengths[i++]) {
         const std::uint64_t own_cycles = share(cycles, i + 1) - share(cycles, i);

@@ -7,25 +7,31 @@
 
 #include <llvm/Demangle/Demangle.h>
 
+#include "symbolize/name_limits.h"
+
 namespace tracedec {
 namespace {
 
 using Words = std::span<const std::string_view>;
 
 constexpr auto part_words = std::to_array<std::string_view>({"cold", "warm", "eh", "__part"});
-constexpr auto clone_words = std::to_array<std::string_view>(
-    {"isra", "constprop", "part", "clone", "specialized", "localalias", "cfi"});
+constexpr auto clone_words = std::to_array<std::string_view>({"localalias", "cfi"});
+/// Without the number, they are names of their own, as in Go's `maps.clone`.
+constexpr auto numbered_clone_words =
+    std::to_array<std::string_view>({"isra", "constprop", "part", "clone", "specialized"});
 constexpr auto renaming_words = std::to_array<std::string_view>({"llvm", "lto_priv", "__uniq"});
 
 /// A `.word` or `.word.123` at the end of a name.
 struct Suffix {
   std::string_view stem{};
   std::string_view word{};
+  bool is_numbered = false;
 
   explicit Suffix(std::string_view name) {
     std::size_t dot = name.rfind('.');
     if (dot != std::string_view::npos &&
         name.find_first_not_of("0123456789", dot + 1) == std::string_view::npos) {
+      is_numbered = true;
       name = name.substr(0, dot);
       dot = name.rfind('.');
     }
@@ -35,6 +41,9 @@ struct Suffix {
   }
 
   bool is_one_of(Words words) const { return std::ranges::find(words, word) != words.end(); }
+  bool marks_clone() const {
+    return is_one_of(clone_words) || (is_numbered && is_one_of(numbered_clone_words));
+  }
 };
 
 /// What stands between two dollar signs in a legacy Rust name; 0 if it is no escape.
@@ -78,11 +87,12 @@ std::string as_legacy_rust(std::string name) {
 
 std::string demangled(std::string_view name) {
   std::string text;
-  return llvm::nonMicrosoftDemangle(name, text) ? as_legacy_rust(std::move(text)) : std::string(name);
+  return can_be_demangled(name) && llvm::nonMicrosoftDemangle(name, text) ? as_legacy_rust(std::move(text))
+                                                                          : std::string(name);
 }
 
 std::string_view without_clone_suffixes(std::string_view name) {
-  for (Suffix last(name); last.is_one_of(part_words) || last.is_one_of(clone_words); last = Suffix(name))
+  for (Suffix last(name); last.is_one_of(part_words) || last.marks_clone(); last = Suffix(name))
     name = last.stem;
   return name;
 }
@@ -105,10 +115,19 @@ std::optional<std::string_view> owner_of_part(std::string_view name) {
   return std::nullopt;
 }
 
+bool is_split_off(std::string_view name) {
+  return name.find(".part.", without_suffixes(name).size()) != std::string_view::npos;
+}
+
+bool is_deleting_destructor(std::string_view name) {
+  return name.starts_with("_Z") && without_suffixes(name).ends_with("D0Ev");
+}
+
 std::string linked_identity(std::string_view name) {
   std::string mangled(name);
   llvm::ItaniumPartialDemangler parser;
-  const bool failed = !name.starts_with("_Z") || parser.partialDemangle(mangled.c_str());
+  const bool failed =
+      !name.starts_with("_Z") || !can_be_demangled(name) || parser.partialDemangle(mangled.c_str());
   return !failed && parser.isCtorOrDtor() ? demangled(name) : mangled;
 }
 

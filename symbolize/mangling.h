@@ -19,6 +19,9 @@ std::string_view without_clone_suffixes(std::string_view name);
 /// `f.part.0` for `f.part.0.cold`; none unless the name is that of a piece split off a function.
 std::optional<std::string_view> owner_of_part(std::string_view name);
 
+bool is_split_off(std::string_view name);
+bool is_deleting_destructor(std::string_view name);
+
 /// The same for the symbols of one source function: a constructor or destructor has several.
 std::string linked_identity(std::string_view name);
 

@@ -64,6 +64,7 @@ bool Bundle::play(Replay& replay) const {
 void Bundle::clear() {
   const auto clear_all = [](auto&... lists) { (lists.clear(), ...); };
   clear_all(changes.list, changes.restacks, batches_, blocks_, events_, gaps_, cycles_, durations_);
+  changes.restacked_frames = 0;
 }
 
 }  // namespace tracedec::calls

@@ -14,7 +14,9 @@ class Bundle {
   void add(const Batch& batch);
 
   /// What holding it costs, in block ids.
-  std::size_t weight() const { return blocks_.size() + 4 * events_.size() + 64 * batches_.size(); }
+  std::size_t weight() const {
+    return blocks_.size() + 4 * changes.restacked_frames + 4 * events_.size() + 64 * batches_.size();
+  }
   bool is_in_doubt() const;
 
   /// Ends hindsight. After this, the trackers do not touch what the replay reads.

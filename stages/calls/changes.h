@@ -49,6 +49,7 @@ struct Change {
 struct Changes {
   std::vector<Change> list{};
   std::vector<std::shared_ptr<Restack>> restacks{};
+  std::size_t restacked_frames = 0;
 };
 
 }  // namespace tracedec::calls

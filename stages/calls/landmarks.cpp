@@ -26,6 +26,12 @@ bool traps_speculation(Bytes code, Isa isa) {
   return text.starts_with("\xf3\x90") || text.starts_with("\xcc") || text.starts_with("\x0f\xae\xe8");
 }
 
+/// On x86: a call over such a trap.
+bool is_retpoline(Bytes code, Isa isa) {
+  constexpr std::size_t call_size = 5;
+  return code.size() > call_size && code[0] == 0xe8 && traps_speculation(code.subspan(call_size), isa);
+}
+
 }  // namespace
 
 bool is_stack_switcher(const Function& function) {
@@ -61,6 +67,13 @@ Ending Landmarks::ending_of(const Block& block, const Scope& function) {
   }
   if (!expects_return(block)) return Ending::straight;
   const Place end{block.offset + block.size, block.image};
+  if (block.direct && block.displacement < 0 && !is_arm(block.isa)) {
+    const Place callee{end.offset + block.displacement, end.image};
+    if (is_retpoline(bytes_at(callee), block.isa) && callee.offset != function.entry &&
+        target(callee).function == &function) {
+      return Ending::call_by_thunk;
+    }
+  }
   if (!block.direct || block.displacement <= 0 || block.displacement > longest_trap ||
       !traps_speculation(bytes_at(end), block.isa)) {
     return Ending::call;
@@ -84,7 +97,8 @@ const BlockFacts& Landmarks::learn(BlockId id) {
     facts.thunk = drops_word(body, block.isa) ? Thunk::drops_address : Thunk::replaces_address;
   }
   facts.switches_stacks = is_stack_switcher(*function.function);
-  if (facts.ending == Ending::call || facts.ending == Ending::far_call) {
+  if (facts.ending == Ending::call || facts.ending == Ending::call_by_thunk ||
+      facts.ending == Ending::far_call) {
     facts.last = &locate(last);
     std::uint8_t& seen = calls_seen_[function.function->id];
     const auto [number, is_new] = call_numbers_.try_emplace(facts.end, seen % 64);

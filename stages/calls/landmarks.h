@@ -30,7 +30,8 @@ enum class Ending : std::uint8_t {
   straight,  ///< No branch, or a direct jump.
   indirect_jump,
   call,
-  thunk_call,  ///< A retpoline's: it only traps speculation, and makes no frame.
+  thunk_call,     ///< A retpoline's: it only traps speculation, and makes no frame.
+  call_by_thunk,  ///< To a retpoline in the same function, which makes the call that is meant.
   ret,
   far_call,
   far_return,

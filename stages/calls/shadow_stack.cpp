@@ -22,6 +22,7 @@ void ShadowStack::write_restack(Change::Kind kind, Entry entry, Exit exit, bool 
   last_restack_ = std::make_shared<Restack>(Restack{
       exit, entry, {frames().begin(), frames().end()}, stack_.lineage, ancestors_of(stack_), in_doubt});
   journal_->changes->restacks.push_back(last_restack_);
+  journal_->changes->restacked_frames += depth();
   write(kind);
 }
 
@@ -75,14 +76,30 @@ bool ShadowStack::resume(Place return_place) {
   const auto found = std::ranges::find_if(fibers_->waiting, waits_there);
   if (found == fibers_->waiting.end()) return false;
   const bool has_rivals = std::any_of(found + 1, fibers_->waiting.end(), waits_there);
-  Stack resumed = std::move(*found);
-  fibers_->waiting.erase(found);
+  switch_to(found, found->frames.size() - 1, has_rivals);
+  return true;
+}
+
+bool ShadowStack::resume_after_call(const Scope* function, std::uint8_t call_number) {
+  const auto has_called = [&](const ShadowFrame& frame) { return frame.has_called(function, call_number); };
+  for (auto fiber = fibers_->waiting.begin(); fiber != fibers_->waiting.end(); ++fiber) {
+    const auto frame = std::find_if(fiber->frames.rbegin(), fiber->frames.rend(), has_called);
+    if (frame == fiber->frames.rend()) continue;
+    switch_to(fiber, fiber->frames.rend() - frame, fibers_->waiting.size() > 1);
+    return true;
+  }
+  return false;
+}
+
+void ShadowStack::switch_to(const std::deque<Stack>::iterator& fiber, std::size_t frames_kept,
+                            bool has_rivals) {
+  Stack resumed = std::move(*fiber);
+  fibers_->waiting.erase(fiber);
   suspend();
   taken_for_ = fibers_->may_be_more ? resumed : Stack{};
   stack_ = std::move(resumed);
-  stack_.frames.pop_back();
+  stack_.frames.resize(frames_kept);
   write_restack(Change::Kind::restack, Entry::resumed, Exit::suspended, has_rivals || fibers_->may_be_more);
-  return true;
 }
 
 bool ShadowStack::exchange(Place return_place) {

@@ -11,13 +11,18 @@
 namespace tracedec::calls {
 
 struct ShadowFrame : Frame {
+  bool has_called(const Scope* caller, std::uint8_t call_number) const {
+    return function == caller && (calls_made >> call_number & 1) != 0;
+  }
+
   Place return_place{};
-  const Scope* before_jump = nullptr;  ///< The function that this one took the place of.
-  std::uint64_t calls_made = 0;        ///< A bit for each call number. One of them may have been to setjmp.
-  Thunk thunk{};                       ///< That its next return belongs to.
-  bool is_handler = false;             ///< `return_place` is where its caller was interrupted.
-  bool is_finished = false;            ///< A handler or fiber that has returned, into the code that ends it.
-  bool is_restacked = false;           ///< It was part of the thread's last `Restack`.
+  const Scope* before_jump = nullptr;         ///< The function that this one took the place of.
+  const BlockFacts* call_by_thunk = nullptr;  ///< That `thunk` will complete.
+  std::uint64_t calls_made = 0;  ///< A bit for each call number. One of them may have been to setjmp.
+  Thunk thunk{};                 ///< That its next return belongs to.
+  bool is_handler = false;       ///< `return_place` is where its caller was interrupted.
+  bool is_finished = false;      ///< A handler or fiber that has returned, into the code that ends it.
+  bool is_restacked = false;     ///< It was part of the thread's last `Restack`.
 };
 
 struct Stack {
@@ -79,6 +84,8 @@ class ShadowStack {
 
   /// Switches to a fiber whose top frame returns to a place, if there is one.
   bool resume(Place return_place);
+  /// Likewise, to a frame in a fiber that has made a call: longjmp has gone to another stack.
+  bool resume_after_call(const Scope* function, std::uint8_t call_number);
 
   /// The top frame returns elsewhere than expected. If a waiting fiber has such a frame, the two were mixed
   /// up at a switch: this swaps their outer parts.
@@ -102,6 +109,7 @@ class ShadowStack {
   void write_restack(Change::Kind kind, Entry entry, Exit exit, bool in_doubt);
   void mend_restack(std::size_t old_depth);
   void suspend();
+  void switch_to(const std::deque<Stack>::iterator& fiber, std::size_t frames_kept, bool has_rivals);
 
   Journal* journal_;
   Fibers* fibers_;

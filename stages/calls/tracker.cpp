@@ -71,11 +71,16 @@ void Tracker::begin(const Target& to, Exit exit) {
   switch (from.ending) {
     case Ending::straight: return go_on(to);
     case Ending::thunk_call: stack_.top().thunk = from.thunk; return go_on(to);
+    case Ending::call_by_thunk: stack_.top().call_by_thunk = &from; return go_on(to);
     case Ending::call: return call(from, to, Entry::call);
     case Ending::far_call: return call(from, to, Entry::handler);
     case Ending::far_return: return return_far(to);
     case Ending::indirect_jump: return jump(from, to);
     case Ending::ret:
+      if (stack_.top().call_by_thunk != nullptr) [[unlikely]] {
+        stack_.top().thunk = Thunk::none;
+        return call(*std::exchange(stack_.top().call_by_thunk, nullptr), to, Entry::call);
+      }
       if (from.switches_stacks && switch_fibers(to)) return;
       if (stack_.top().return_place == to.place) [[likely]] {
         stack_.pop(Exit::ret);
@@ -191,7 +196,7 @@ bool Tracker::unwind(const Target& to) {
   };
   const auto call_number = landmarks_.call_number(to.place);
   const auto called_setjmp = [&](const ShadowFrame&, const ShadowFrame& caller) {
-    return call_number && caller.function == to.function && (caller.calls_made >> *call_number & 1) != 0;
+    return call_number && caller.has_called(to.function, *call_number);
   };
   // With no better evidence, it may as well be a frame of that function from before the trace.
   const bool may_guess =
@@ -201,6 +206,7 @@ bool Tracker::unwind(const Target& to) {
   };
   return unwind_to(innermost(catches), to, Exit::unwound) || unwind_to(innermost(returns), to, Exit::ret) ||
          unwind_to(innermost(called_setjmp), to, Exit::unwound) ||
+         (call_number && stack_.resume_after_call(to.function, *call_number)) ||
          unwind_to(innermost(is_in_function), to, Exit::unwound);
 }
 

@@ -2,6 +2,15 @@
 
 #include <utility>
 namespace tracedec {
+namespace {
+
+/// A deleting destructor and the destructor inside it are one call.
+bool is_called(const Scope& inlined) {
+  return inlined.depth > 1 || !inlined.function->is_deleting_destructor ||
+         inlined.origin != inlined.function->origin;
+}
+
+}  // namespace
 
 ProfileBuilder::ProfileBuilder(const BlockTable& table, InlineFrames& frames, const CallTree& tree,
                                Detail detail)
@@ -45,8 +54,9 @@ void ProfileBuilder::note_scopes(const PathCounts& counts) {
     if (std::exchange(is_noted[id], 1) != 0) return;
     for (const BlockPart& part : frames_.parts(id)) {
       const Scope* scope = part.location->scope;
-      for (; scope->is_inlined() && scopes_seen_.insert(scope).second; scope = scope->parent)
-        scopes_by_entry_.emplace(std::pair(scope->function, scope->entry), scope);
+      for (; scope->is_inlined() && scopes_seen_.insert(scope).second; scope = scope->parent) {
+        if (is_called(*scope)) scopes_by_entry_.emplace(std::pair(scope->function, scope->entry), scope);
+      }
     }
   });
 }
@@ -93,6 +103,16 @@ void ProfileBuilder::add_block(NodeId caller, BlockId id, const PathCounts::Exec
   for (const Scope* scope : inlined_entries(id)) count(entry_of(caller, *scope), {}, executions.count);
 }
 
+/// A function that begins with a loop comes back to its entry without being called again.
+void ProfileBuilder::discount_loop(NodeId caller, BlockId id, std::uint64_t rounds) {
+  const Block& block = table_[id];
+  const std::uint64_t start = block.offset + block.size + block.displacement;
+  for (const Scope* scope = frames_.parts(id).back().location->scope; scope->is_inlined();
+       scope = scope->parent) {
+    if (scope->entry == start && is_called(*scope)) count(entry_of(caller, *scope), {}, -rounds);
+  }
+}
+
 void ProfileBuilder::add(const Profile::Thread& thread, const PathCounts& counts) {
   profile_.threads.push_back(thread);
   counts.for_each_block([&](CallTree::Path path, BlockId id, const PathCounts::Executions& executions) {
@@ -100,6 +120,9 @@ void ProfileBuilder::add(const Profile::Thread& thread, const PathCounts& counts
   });
   counts.calls.for_each([&](CallTree::Path path, std::uint32_t, const PathCounts::Entries& entries) {
     count(entry_of(path_nodes_[path], *entries.function), {}, entries.count);
+  });
+  counts.loops.for_each([&](CallTree::Path path, BlockId id, std::uint64_t rounds) {
+    discount_loop(path_nodes_[path], id, rounds);
   });
 }
 

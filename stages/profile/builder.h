@@ -27,6 +27,7 @@ class ProfileBuilder {
   NodeId entry_of(NodeId caller, const Scope& scope);
   NodeId add_node(const Profile::Node& node);
   void add_block(NodeId caller, BlockId id, const PathCounts::Executions& executions);
+  void discount_loop(NodeId caller, BlockId id, std::uint64_t rounds);
   void count(NodeId node, const Weights& self, std::uint64_t calls);
   const std::vector<const Scope*>& inlined_entries(BlockId id);
 

@@ -32,6 +32,7 @@ struct PathCounts {
   FlatMap<Executions> timed;       ///< By path and block.
   FlatMap<std::uint64_t> untimed;  ///< Likewise, in half the cache.
   FlatMap<Entries> calls;          ///< By path and the function's scope.
+  FlatMap<std::uint64_t> loops;    ///< By path and block: how often inlined code branched back.
 };
 
 /// The stage that counts every block under its call stack.
@@ -44,8 +45,9 @@ class ProfileCounter final : public CallStage {
     bool time = false;
   };
 
-  ProfileCounter(const BlockTable& table, Symbols& symbols, Detail detail, Wanted wanted)
-      : table_(table), frames_(table, symbols, detail), detail_(detail), wanted_(wanted) {}
+  ProfileCounter(const BlockTable& table, Symbols& symbols, Detail detail, Wanted wanted,
+                 CallTree::Pruning pruning = {})
+      : table_(table), frames_(table, symbols, detail), detail_(detail), wanted_(wanted), tree_(pruning) {}
 
   Needs needs() const override { return {.cycles = wanted_.cycles, .durations = wanted_.time}; }
   void run(const ThreadView& view, std::size_t first, std::size_t end) override;
@@ -69,8 +71,13 @@ class ProfileCounter final : public CallStage {
     std::map<const Ancestry*, Orphans> orphans;
     std::size_t orphan_limit = 16;
     PathCounts* counts = nullptr;  // Of the present stack.
+    BlockId last_block = 0;
+    std::uint64_t loop_start = no_address;  // Where that block may branch back to.
   };
 
+  const Location& site_for(const Location& call_site);
+  bool continues_call(const Frame& frame) const;
+  void count_loops(Thread& thread, CallTree::Path path, std::span<const BlockId> blocks);
   void begin_stack(const ThreadView& view);
   void settle(Thread& thread, const Orphans& orphans);
 
@@ -80,6 +87,9 @@ class ProfileCounter final : public CallStage {
   Wanted wanted_;
   CallTree tree_;
   FlatMap<CallTree::Path> callees_;  // By path and call site, however fine.
+  std::map<std::vector<std::pair<const Origin*, std::string_view>>, const Location*> sites_by_chain_;
+  ById<const Location*> sites_;                     // By scope.
+  ById<std::optional<std::uint64_t>> loop_starts_;  // By block.
   std::vector<std::unique_ptr<Thread>> threads_;
   ByWeight<bool> has_;
 };

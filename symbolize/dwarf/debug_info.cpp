@@ -113,6 +113,8 @@ const DebugInfo::Lines& DebugInfo::lines_of(UnitTables& tables) const {
     if (is_live({first->address, row->address})) layers.push_back({first->address, row->address, rows});
     first = row + 1;
   }
+  // Of folded functions, the linker kept the first.
+  std::ranges::reverse(layers);
   lines.sequences = RangeMap<std::span<const LineRow>>(layers);
   return lines;
 }

@@ -122,6 +122,8 @@ const Function& Functions::named(std::uint64_t entry) {
                    die ? declared.identity : identity_of(symbols.front()));
   function.name = name.empty() ? name_by_address(entry) : name;
   function.aliases = other_names(symbols, name);
+  function.is_split_off = !symbols.empty() && is_split_off(symbols.front().name);
+  function.is_deleting_destructor = !symbols.empty() && is_deleting_destructor(symbols.front().name);
   return function;
 }
 

@@ -160,6 +160,67 @@ TEST_CASE("code past the size of its symbol is reported, and not charged to that
         program.recorded.truth.threads[0].instructions);
 }
 
+TEST_CASE("running past a symbol's end leaves its frame once") {
+  const Counted program(R"(
+__asm__(".text; .type stub, @function; stub: nop; .size stub, 1; call leaf; nop; ret");
+void stub(void);
+void leaf(void) {}
+int main(void) { stub(); return 0; })",
+                        "");
+  CHECK(shell_output(test::program + "decode --show calls --within main --fields kind,sym" +
+                     program.recording) ==
+        "call\tmain\ncall\tstub\njump-out\tstub\njump-in\t[unknown]\ncall\tleaf\nreturn\tleaf\n"
+        "return\t[unknown]\nreturn\tmain\n");
+}
+
+constexpr std::string_view entries = R"(
+#include <stdlib.h>
+volatile int v, one = 1;
+__attribute__((noinline)) void target(void) { v++; }
+void (*volatile pointer)(void) = target;
+__attribute__((noinline)) void caller(void) { for (int i = 0; i < 10; i++) pointer(); v++; }
+int split(int x) {
+  if (__builtin_expect(x < 0, 1)) return 0;
+  for (int i = 0; i < x; i++) {
+    v += i; v *= 3; v ^= x; v += rand(); v -= rand(); v += rand(); v -= rand();
+    v += rand(); v -= rand(); v += rand(); v -= rand();
+  }
+  return v;
+}
+static inline __attribute__((always_inline)) void spin(int n) { do { v++; } while (v < n); }
+int main(void) {
+  spin(1000);
+  caller();
+  for (int i = 0; i < 10; i++) v += split(one);
+  v += split(-one);
+  return 0;
+})";
+
+TEST_CASE("calls are entries: not rounds of a loop, parts that were split off, or retpolines") {
+  const Counted program(entries, "-mindirect-branch=thunk-inline -fcf-protection=none");
+  REQUIRE(contains(shell_output("nm " + word(program.recorded.binary)), "split.part.0"));
+  auto rows = program.rows("--by inline");
+  CHECK(rows["spin"]["calls"] == 1);
+  CHECK(rows["split"]["calls"] == 11);
+  CHECK(rows["caller"]["calls"] == 1);
+  CHECK(rows["target"]["calls"] == 10);
+}
+
+TEST_CASE("a delete is one call of its destructor") {
+  const Counted program(R"(
+volatile int v;
+struct Apart { __attribute__((noinline)) virtual ~Apart() { v = 1; } };
+struct Inlined { virtual ~Inlined() { v = 2; } };
+template <class T> void make_and_delete() { for (int i = 0; i < 5; i++) { T* volatile p = new T; delete p; } }
+int main() { make_and_delete<Apart>(); make_and_delete<Inlined>(); })",
+                        "-fno-devirtualize -Wl,--no-as-needed -lstdc++ -x c++");
+  for (const char* by : {"--by function", "--by inline"}) {
+    auto rows = program.rows(by);
+    CHECK(rows["Apart::~Apart()"]["calls"] == 5);
+    CHECK(rows["Inlined::~Inlined()"]["calls"] == 5);
+  }
+}
+
 std::uint64_t sum_of(const std::vector<json>& objects, const char* key) {
   std::uint64_t sum = 0;
   for (const json& object : objects) sum += object[key].get<std::uint64_t>();

@@ -60,6 +60,14 @@ TEST_CASE("samples by instructions are where perf takes them, and the last is th
   CHECK(output("inline-synth --period 100i --fields ip" + recording("pt-demo")) == every_hundredth);
 }
 
+TEST_CASE("within a function, the last sample has the time at which that ended") {
+  const std::string within = " --within parse" + recording("pt-demo");
+  const auto samples = objects_from("inline-synth --period 1000i" + within);
+  const auto frames = objects_from("inline-synth --frames" + within);
+  REQUIRE(samples.size() == 1);
+  CHECK(samples[0]["time"] <= frames.back()["time"]);
+}
+
 TEST_CASE("periods count for each thread") {
   std::map<int, std::vector<std::uint64_t>> counts;
   for (const json& sample : objects_from("inline-synth --period 5000i" + recording("pt-percpu")))
@@ -112,7 +120,7 @@ TEST_CASE("frame events nest, and each leave counts all that ran since its enter
 }
 
 TEST_CASE("calls are those that perf lists") {
-  const std::string perf = fmt::format("perf script -i{}--symfs {} --itrace=c -F addr | awk '{{ print $1 }}'",
+  const std::string perf = fmt::format("perf script -i{}--symfs {} --itrace=c -F addr | awk '{{ print $NF }}'",
                                        recording("pt-demo"), word(testdata("pt-demo")));
   CHECK(output("decode --show calls --fields kind,ip" + recording("pt-demo") + "| sed -n 's/^call\\t//p'") ==
         shell_output(perf));

@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 
 #include "generator/etm_packets.h"
+#include "generator/etm_perf_file.h"
 #include "generator/pt_perf_file.h"
 #include "scenario.h"
 #include "support/files.h"
@@ -196,6 +197,34 @@ TEST_CASE("an ETMv4 count covers what it commits, and outlives a cancel") {
   packets.atoms("NEE").cycle_count_1(4, 2).cancel(1).atoms("NE").cycle_count_1(24, 2);
   CHECK(text_of(run_bare(code, "etm4", packets.bytes(), Engine::automatic)) == "5 15 10 30 | 0");
   CHECK(run_bare(code, "etm4", packets.bytes(), Engine::reference).counts.total == 60);
+}
+
+TEST_CASE("an ETMv4 count does not cover atoms that are still uncommitted") {
+  ArmCode code;
+  code.registers["TRCIDR0"] = 0x08000ea1;
+  code.registers["TRCIDR8"] = 20;
+  EtmPackets packets = code.start();
+  packets.atoms("NENE").cycle_count_1(4, 2).cycle_count_1(24, 2);
+  CHECK(text_of(run_bare(code, "etm4", packets.bytes(), Engine::automatic)) == "5 15 10 30 | 0");
+}
+
+TEST_CASE("an ETMv4 timestamp of 0 is unknown") {
+  const ArmCode code;
+  const generator::EtmStorage storage;
+  const auto order = [&](std::uint64_t second_stamp) {
+    generator::PerfFile file = generator::etm_perf_file({.timestamps = true}, {.cpus = 2}, storage);
+    EtmPackets late = code.start();
+    late.atoms("N").timestamp(second_stamp).atoms("E").timestamp(900);
+    generator::add_etm_trace(file, {.cpu = 0}, late.bytes(), storage);
+    EtmPackets early = code.start();
+    generator::add_etm_trace(file, {.cpu = 1}, early.atoms("E").timestamp(500).bytes(), storage);
+    const generator::Bytes bytes = file.bytes();
+    auto session = Session::open_memory(
+        bytes, {.images = {{.path = "code", .bytes = code.code(), .address = Scenario::origin}}});
+    return ArmCode().flow_of(*session);
+  };
+  CHECK(order(0) == order(900));
+  CHECK(order(0) != order(1));
 }
 
 /// A32 code: two NOPs and a branch back to them.

@@ -4,7 +4,9 @@
 
 #include <doctest/doctest.h>
 
+#include "stages/calls/bundle.h"
 #include "stages/calls/stage.h"
+#include "stages/calls/tracker.h"
 #include "stages/profile/counter.h"
 #include "stages/profile/report.h"
 #include "toy_program.h"
@@ -142,6 +144,58 @@ TEST_CASE("a thread that ran on a CPU that lost trace does not keep its stack") 
   CHECK_FALSE(one_cpu.precede(first_thread(10)));
   CHECK(one_cpu.precede(first_thread(50)));
   CHECK_FALSE(one_cpu.precede(first_thread(70)));
+}
+
+TEST_CASE("longjmp may go to a fiber that waits") {
+  const std::string_view code = "_start:ccn start:cr fiber:cccn resume:ccr setjmp:r longjmp:j swapcontext:r";
+  const std::string all = stacks(code,
+                                 "_start start swapcontext fiber setjmp fiber+1 swapcontext start+1 _start+1 "
+                                 "resume setjmp resume+1 longjmp fiber+1 longjmp resume+1/1");
+  CHECK(all.ends_with("_start>resume>longjmp fiber fiber>longjmp _start>resume"));
+}
+
+TEST_CASE("a tree of calls from two sites has few paths where only the members of a stack matter") {
+  ToyProgram program("_start:cn tree:bccr");
+  const auto tree = [](const auto& self, int depth) -> std::string {
+    if (depth == 0) return "tree tree+3 ";
+    return "tree tree+1 " + self(self, depth - 1) + "tree+2 " + self(self, depth - 1) + "tree+3 ";
+  };
+  const auto profile = [&](CallTree::Pruning pruning) {
+    ProfileCounter counter(program.table, program, Detail::line, {.calls = true}, pruning);
+    program.run("_start " + tree(tree, 9), *calls::make_stage(program.table, program, counter, {}));
+    return counter.profile();
+  };
+  const Profile whole = profile({});
+  const Profile pruned = profile({.repeats = true});
+  CHECK(whole.nodes.size() > 1000);
+  CHECK(pruned.nodes.size() < 40);
+  CHECK(profile({.longest = 2}).nodes.size() < 40);
+  const auto totals = [](const Profile& counted) {
+    std::map<std::uint32_t, std::uint64_t> by_line;
+    for (const auto& row : make_report(counted, Grouping::line, Weight::instructions).rows)
+      by_line[row.line] += row.total[Weight::instructions];
+    return by_line;
+  };
+  CHECK(totals(pruned) == totals(whole));
+}
+
+TEST_CASE("the copies of stacks that a bundle holds count towards its weight") {
+  ToyProgram program("_start:cn f:cr swapcontext:r fiber:cn");
+  struct Weigher final : Stage {
+    explicit Weigher(ToyProgram& toy) : landmarks(toy.table, toy) {}
+    bool consume(const Batch& batch) override {
+      tracker.track(batch, false, bundle.changes);
+      return true;
+    }
+    calls::Landmarks landmarks;
+    calls::Fibers fibers;
+    calls::Tracker tracker{landmarks, fibers};
+    calls::Bundle bundle;
+  } weigher(program);
+  std::string flow = "_start ";
+  for (int depth = 0; depth < 500; ++depth) flow += "f ";
+  program.run(flow + "swapcontext fiber swapcontext f+1", weigher);
+  CHECK(weigher.bundle.weight() > 500);
 }
 
 }  // namespace

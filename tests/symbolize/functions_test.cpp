@@ -191,6 +191,9 @@ TEST_CASE("folded functions have one name and keep the others") {
     const Function& function = subject.function(symbols["alfa"]);
     REQUIRE(function.aliases.size() == 1);
     CHECK(function.name + ' ' + function.aliases[0] == (options.empty() ? "alfa beta" : "beta alfa"));
+    const Addresses entry{symbols["alfa"]};
+    if (!options.empty())
+      CHECK(subject.chain(entry[0]) == judged_chains(Judge::llvm, folder / "same", entry)[0]);
   }
 }
 
@@ -268,6 +271,24 @@ TEST_CASE("Rust names are demangled as by c++filt, less the hash") {
     CHECK(expected != name);
     CHECK(demangled(without_suffixes(name + ".llvm.8155")) == expected);
   }
+}
+
+TEST_CASE("a clone's suffix has a number, unlike a Go name") {
+  CHECK(without_suffixes("maps.clone") == "maps.clone");
+  CHECK(without_suffixes("maps.clone.part.0.cold") == "maps.clone");
+}
+
+TEST_CASE("a name that is too deep or too long to demangle stays as it is") {
+  const std::string deep = "_Z1f" + std::string(100'000, 'P') + 'i';
+  CHECK(demangled(deep) == deep);
+  // Each parameter is B<T, T> of the one before it.
+  std::string doubling = "_Z1f1BIiiE";
+  for (const char before : std::string_view("0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ")) {
+    if (before == '9') CHECK(demangled(doubling) + '\n' == shell_output("llvm-cxxfilt-19 " + doubling));
+    doubling += fmt::format("S_IS{0}_S{0}_E", before);
+  }
+  CHECK(demangled(doubling) == doubling);
+  CHECK(linked_identity(doubling) == doubling);
 }
 
 }  // namespace

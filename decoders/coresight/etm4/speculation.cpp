@@ -95,7 +95,12 @@ bool Speculation::add(const Packet& element, std::uint64_t position) {
       break;
     case Kind::cycle_count:
       resolved = commit(element.count);
-      hold(element, position);
+      // It counts up to the last commit, so it goes ahead of what is still open.
+      if (depth_ > 0 && unseen_ == 0) {
+        receive_(element, position);
+      } else {
+        hold(element, position);
+      }
       break;
     case Kind::trace_info:
       if (!std::exchange(started_, true)) unseen_ = element.count;
