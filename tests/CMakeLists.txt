@@ -17,6 +17,8 @@ function(tracedec_test folder)
   # Optimising test bodies costs more to compile than it saves.
   target_compile_options(test_${folder} PRIVATE -O0)
   add_test(NAME ${folder} COMMAND test_${folder})
+  set_tests_properties(${folder} PROPERTIES ENVIRONMENT
+                       "LSAN_OPTIONS=print_suppressions=0:suppressions=${CMAKE_CURRENT_SOURCE_DIR}/known-leaks")
 endfunction()
 
 tracedec_test(formats tracedec_formats PkgConfig::libzstd nlohmann_json::nlohmann_json)

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <cstring>
 #include <functional>
 #include <optional>
 #include <string_view>
@@ -30,7 +29,7 @@ class Output {
   void write(std::string_view text) {
     if (text.size() > buffer_.size() - used_) [[unlikely]]
       make_room(text.size());
-    std::memcpy(buffer_.data() + used_, text.data(), text.size());
+    text.copy(buffer_.data() + used_, text.size());
     used_ += text.size();
   }
 
