@@ -27,4 +27,8 @@ if(TRACEDEC_TESTS)
   add_subdirectory(testdata)
   add_subdirectory(tests)
   add_subdirectory(bench)
+
+  add_library(tidy_scope MODULE EXCLUDE_FROM_ALL cmake/tidy_scope.cpp)
+  target_include_directories(tidy_scope SYSTEM PRIVATE ${LLVM_INCLUDE_DIRS})
+  target_compile_options(tidy_scope PRIVATE -O0 -fno-rtti)
 endif()

@@ -36,8 +36,8 @@ int main(int count, char** arguments) try {
   tracedec::Program& program = **loaded;
   for (std::uint64_t address = 0; std::scanf("%" SCNx64, &address) == 1;) {
     fmt::print("{:#x}\n", address);
-    const tracedec::Mapping* mapping = program.space(tracedec::unknown_id, 0).find(address);
-    if (mapping != nullptr) print_chain(program.locate(mapping->image, mapping->offset_of(address)));
+    const auto mapping = program.space(tracedec::unknown_id, 0).find(address);
+    if (mapping) print_chain(program.locate(mapping->image, mapping->offset_of(address)));
   }
   for (const std::string& warning : program.warnings()) fmt::print(stderr, "{}\n", warning);
 } catch (const std::exception& error) {

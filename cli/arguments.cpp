@@ -44,13 +44,20 @@ void add_input(CLI::App& command, Request& request) {
   const std::string group = "Input";
   command
       .add_option("INPUT", request.input,
-                  "A recording, a snapshot folder, or - for standard input (default: perf.data)")
+                  "A recording, its folder, a pack, or - for standard input (default: perf.data)")
       ->type_name("");
   command.add_option("--symfs", options.symfs, "Root for the recorded paths of images")
       ->type_name("DIR")
       ->group(group);
-  add_parsed(command, "--debug-dir", "DIR", "Look here too, by build id and by name; repeatable", group,
+  add_parsed(command, "--debug-dir", "DIR", "Look here too, or in what perf archive made; repeatable", group,
              [&](const std::string& folder) { return !options.debug_dirs.emplace_back(folder).empty(); });
+  command
+      .add_option("--vmlinux", options.vmlinux, "The kernel's names, and its code if --kcore was not used")
+      ->type_name("FILE")
+      ->group(group);
+  command.add_option("--kallsyms", options.kallsyms, "A copy of the recorded machine's /proc/kallsyms")
+      ->type_name("FILE")
+      ->group(group);
   add_parsed(command, "--image", "FILE[:OFFSET[:SIZE]][@ADDRESS]",
              "Code for a bare stream, at a hex ADDRESS; repeatable", group, [&](const std::string& text) {
                return !options.images.emplace_back(parse_image(text)).path.empty();
@@ -172,8 +179,8 @@ void add_listing(CLI::App& command, Request& request) {
 }
 
 void add_weight(CLI::App& command, Request& request) {
-  add_choice(command, "--weight", request.query.weight, analysis::weight_names(),
-             "Default: the first that the input has")
+  command.add_option("--weight", request.query.weight, "Default: the first that the input has")
+      ->type_name(CLI::detail::join(analysis::weight_names(), "|") + "|EVENT")
       ->group("Output");
 }
 
@@ -212,6 +219,17 @@ void add_analyses(CLI::App& app, Request& request) {
       ->group("Output");
   add_weight(exporter, request);
   add_output(exporter, request, "");
+}
+
+void add_pack(CLI::App& app, Request& request) {
+  CLI::App& command = add_command(
+      app, request, "pack", "Put a recording and the files it needs in one archive", pack_footer, analyse);
+  command.preparse_callback([&request](std::size_t) {
+    request.analysis = analysis::pack;
+    request.is_binary = true;
+  });
+  add_output(command, request, "");
+  command.get_option("--output")->required();
 }
 
 void check_filters(const analysis::Query& query) {
@@ -258,6 +276,8 @@ std::variant<Request, Exit> parse_arguments(int argc, const char* const* argv) {
                                          packets_footer, packets);
   add_selection(packet_command, request.options.selection);
   add_output(packet_command, request, "jsonl");
+  add_pack(app, request);
+
   for (CLI::App* command : app.get_subcommands({})) command->group("Commands");
   app.footer(main_footer);
 

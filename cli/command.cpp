@@ -46,6 +46,8 @@ Result<Work> Work::open(const Request& request, Options options) {
   if (!session) return session.error();
   auto output = open_output(request, request.output);
   if (!output) return output.error();
+  if (request.is_binary && (*output)->is_terminal())
+    return Error{"the output is not text; name a file with -o"};
   const writers::Style style{request.format != "text", wants_color(request, **output), request.full_names,
                              request.fields};
   return Work{std::move(*session), std::move(*output), style};

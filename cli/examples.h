@@ -9,6 +9,7 @@ inline constexpr const char* main_footer = R"(Examples:
   tracedec decode                   what ran, a line for each straight run
   tracedec report --by inline       where the instructions and cycles went
   tracedec inline-synth             samples with cycles and inlined call stacks
+  tracedec pack -o run.tar.zst      all that another machine needs
   tracedec decode --help            a command's options
 
 Exit status: 0 done, even with gaps; 1 unreadable or empty input, or failed output; 2 usage;
@@ -40,6 +41,10 @@ inline constexpr const char* report_footer = R"(Examples:
 inline constexpr const char* export_footer = R"(Examples:
   tracedec export perf.data --to folded -o stacks.folded
   tracedec export --to folded --weight cycles | flamegraph.pl > cycles.svg)";
+
+inline constexpr const char* pack_footer = R"(Examples:
+  tracedec pack perf.data -o run.tar.zst
+  tracedec report run.tar.zst                             on any machine)";
 
 inline constexpr const char* info_footer = R"(Examples:
   tracedec info perf.data --symfs sysroot                 are all images there?

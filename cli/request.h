@@ -23,6 +23,7 @@ struct Request {
   std::vector<std::string> fields{};
   std::string output = "-";
   std::string color = "auto";
+  bool is_binary = false;
   bool no_pager = false;
   bool full_names = false;
 

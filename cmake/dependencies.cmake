@@ -12,6 +12,9 @@ pkg_check_modules(libzstd REQUIRED IMPORTED_TARGET libzstd)
 find_library(LIBIPT ipt REQUIRED)
 
 # Static where possible: each shared library slows every start.
+find_library(LIBARCHIVE NAMES libarchive.a archive REQUIRED)
+find_library(LIBBZ2 NAMES libbz2.a bz2 REQUIRED)
+find_library(LIBZ z REQUIRED)
 find_library(LIBDEFLATE NAMES libdeflate.a deflate REQUIRED)
 find_library(LIBLZMA NAMES liblzma.a lzma REQUIRED)
 find_library(OPENCSD NAMES libopencsd.a opencsd REQUIRED)

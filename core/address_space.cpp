@@ -48,15 +48,17 @@ void AddressSpace::map(Mapping mapping) {
   }
 }
 
-const Mapping* AddressSpace::find(std::uint64_t address) const {
+std::optional<Mapping> AddressSpace::find(std::uint64_t address) const {
+  if (changes_ != nullptr) return changes_->find(address, moment_, shared_->find(address));
   const auto found = std::ranges::upper_bound(mappings_, address, {}, &Mapping::end);
-  if (found != mappings_.end() && found->start <= address) return &*found;
-  return shared_ != nullptr ? shared_->find(address) : nullptr;
+  if (found != mappings_.end() && found->start <= address) return *found;
+  return shared_ != nullptr ? shared_->find(address) : std::nullopt;
 }
 
 std::optional<std::uint64_t> AddressSpace::bias_of(ImageId image) const {
   const auto found = std::ranges::lower_bound(biases_, std::pair{image, std::uint64_t{0}});
   if (found != biases_.end() && found->first == image) return found->second;
+  if (const auto bias = changes_ != nullptr ? changes_->bias_of(image) : std::nullopt) return bias;
   return shared_ != nullptr ? shared_->bias_of(image) : std::nullopt;
 }
 

@@ -5,19 +5,9 @@
 #include <utility>
 #include <vector>
 
-#include "tracedec/flow.h"
+#include "core/code_changes.h"
 
 namespace tracedec {
-
-struct Mapping {
-  std::uint64_t start = 0;
-  std::uint64_t end = 0;
-  std::uint64_t file_offset = 0;
-  ImageId image = 0;
-
-  std::uint64_t bias() const { return start - file_offset; }
-  std::uint64_t offset_of(std::uint64_t address) const { return address - bias(); }
-};
 
 /// Where each image lies in a process, over a time in which no code there is replaced.
 /// An image has one bias in it: a file that is mapped twice is two images.
@@ -26,10 +16,15 @@ class AddressSpace {
   /// `shared` is looked at where this space has nothing: it holds the kernel.
   explicit AddressSpace(const AddressSpace* shared = nullptr) : shared_(shared) {}
 
+  /// Another space, as some changes had left it at a moment.
+  AddressSpace(const AddressSpace& below, const CodeChanges& changes, Moment moment)
+      : shared_(&below), changes_(&changes), moment_(moment) {}
+
   /// Replaces whatever it overlaps.
   void map(Mapping mapping);
 
-  const Mapping* find(std::uint64_t address) const;
+  /// Ends where other code begins.
+  std::optional<Mapping> find(std::uint64_t address) const;
   std::optional<std::uint64_t> bias_of(ImageId image) const;
   std::uint64_t address_of(const Block& block) const {
     return bias_of(block.image).value_or(0) + block.offset;
@@ -42,6 +37,8 @@ class AddressSpace {
 
  private:
   const AddressSpace* shared_;
+  const CodeChanges* changes_ = nullptr;
+  Moment moment_ = 0;
   std::vector<Mapping> mappings_;
   std::vector<std::pair<ImageId, std::uint64_t>> biases_;  // By image.
 };

@@ -26,12 +26,12 @@ std::optional<BlockId> BlockTable::block_at(ImageId image, std::uint64_t offset,
   }
 
   // Decoded without the lock: two workers may do it twice, but neither waits.
-  const Bytes bytes = code_.image(image).bytes;
+  const Bytes bytes = code_.image(image).at(offset);
   Entry block{{.offset = offset, .image = image, .isa = isa}};
   std::array<std::uint8_t, longest_block> lengths;
   std::size_t count = 0;
-  while (count < longest_block && block.branch == Branch::none && offset + block.size < bytes.size()) {
-    const auto instruction = code_.instruction(isa, bytes.subspan(offset + block.size));
+  while (count < longest_block && block.branch == Branch::none && block.size < bytes.size()) {
+    const auto instruction = code_.instruction(isa, bytes.subspan(block.size));
     if (!instruction) break;
     lengths[count++] = instruction->length;
     block.size += instruction->length;
@@ -76,7 +76,7 @@ std::optional<BlockId> BlockTable::joined(BlockId first, BlockId second) {
 }
 
 Effect BlockTable::effect(const Block& block, std::uint64_t offset_in_block) const {
-  const Bytes bytes = code_.image(block.image).bytes.subspan(block.offset + offset_in_block);
+  const Bytes bytes = code_.image(block.image).at(block.offset + offset_in_block);
   return code_.instruction(block.isa, bytes).value_or(Instruction{}).effect;
 }
 

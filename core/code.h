@@ -20,7 +20,22 @@ struct Image {
   std::string found_at{};  ///< Empty too for code that was handed over in memory.
   GapCause cause_if_absent = GapCause::missing_image;
   std::vector<std::string> searched{};
+  std::uint64_t first_offset = 0;    ///< Of `bytes`, which may be a small part of the image.
+  std::optional<ImageId> patched{};  ///< The image that this changes a little of. It has the same offsets.
+
+  /// All that there is from an offset on.
+  Bytes at(std::uint64_t offset) const {
+    return offset - first_offset < bytes.size() ? bytes.subspan(offset - first_offset) : Bytes();
+  }
 };
+
+/// Whether the trace is whole, and only the code to follow it with is absent.
+inline bool lacks_code(GapCause cause) {
+  return cause == GapCause::missing_image || cause == GapCause::wrong_image || cause == GapCause::guest;
+}
+
+/// For `Code::space`: a virtual machine, which has only the code that the user gave.
+inline constexpr std::int32_t guest_pid = INT32_MIN;
 
 /// Instructions that do not branch, or not as their class says, and that trace packets refer to.
 enum class Effect : std::uint8_t {

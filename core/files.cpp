@@ -102,9 +102,13 @@ Result<std::shared_ptr<File>> open_file(const std::string& path) {
 
 std::shared_ptr<File> borrow_memory(Bytes bytes) { return std::make_shared<MemoryFile>(bytes); }
 
-Result<std::shared_ptr<Spool>> create_spool() {
+std::string temporary_folder() {
   const char* chosen = std::getenv("TMPDIR");
-  const std::string folder = chosen != nullptr && *chosen != '\0' ? chosen : "/tmp";
+  return chosen != nullptr && *chosen != '\0' ? chosen : "/tmp";
+}
+
+Result<std::shared_ptr<Spool>> create_spool() {
+  const std::string folder = temporary_folder();
   std::string path = folder + "/tracedec-XXXXXX";
   const int descriptor = mkostemp(path.data(), O_CLOEXEC);
   if (descriptor < 0) {

@@ -40,7 +40,10 @@ Result<std::shared_ptr<File>> open_file(const std::string& path);
 /// The bytes must outlive the file.
 std::shared_ptr<File> borrow_memory(Bytes bytes);
 
-/// Made in TMPDIR.
+/// TMPDIR, or its default.
+std::string temporary_folder();
+
+/// Made there.
 Result<std::shared_ptr<Spool>> create_spool();
 
 }  // namespace tracedec

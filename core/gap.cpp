@@ -12,6 +12,8 @@ std::string_view name(GapCause cause) {
     case GapCause::code_mismatch: return "code-mismatch";
     case GapCause::file_truncated: return "file-truncated";
     case GapCause::unsupported: return "unsupported";
+    case GapCause::guest: return "guest";
+    case GapCause::overwritten: return "overwritten";
   }
   return "unknown";
 }

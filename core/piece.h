@@ -20,6 +20,7 @@ struct Context {
   Turn turn{};
   const AddressSpace* space = nullptr;
   std::string_view comm{};
+  std::uint32_t life = 0;  ///< How many threads had the tid before this one.
 
   bool operator==(const Context&) const = default;
 };

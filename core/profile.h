@@ -3,6 +3,8 @@
 #include <array>
 #include <cstdint>
 #include <optional>
+#include <set>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -10,23 +12,54 @@
 
 namespace tracedec {
 
-enum class Weight : std::uint8_t { instructions, cycles, samples, time };
+/// After these come a profile's counters.
+enum class Weight : std::uint32_t { instructions, cycles, samples, time };  // NOLINT(performance-enum-size)
 inline constexpr auto weight_names =
     std::to_array<std::string_view>({"instructions", "cycles", "samples", "time"});
 
-template <typename T>
-struct ByWeight {
-  std::array<T, weight_names.size()> values{};
-
-  T& operator[](Weight weight) { return values[static_cast<std::size_t>(weight)]; }
-  const T& operator[](Weight weight) const { return values[static_cast<std::size_t>(weight)]; }
-};
+inline Weight counter_weight(std::size_t counter) {
+  return static_cast<Weight>(weight_names.size() + counter);
+}
 
 /// Time is in nanoseconds.
-struct Weights : ByWeight<std::uint64_t> {
+class Weights {
+ public:
+  std::uint64_t operator[](Weight weight) const {
+    const auto index = static_cast<std::size_t>(weight);
+    if (index < common_.size()) return common_[index];
+    return index - common_.size() < counters_.size() ? counters_[index - common_.size()] : 0;
+  }
+
+  void add(Weight weight, std::uint64_t amount) {
+    const auto index = static_cast<std::size_t>(weight);
+    if (index >= common_.size() + counters_.size()) counters_.resize(index - common_.size() + 1);
+    (index < common_.size() ? common_[index] : counters_[index - common_.size()]) += amount;
+  }
+
   Weights& operator+=(const Weights& other) {
-    for (std::size_t i = 0; i < values.size(); ++i) values[i] += other.values[i];
+    for (std::size_t i = 0; i < common_.size(); ++i) common_[i] += other.common_[i];
+    for (std::size_t i = 0; i < other.counters_.size(); ++i) add(counter_weight(i), other.counters_[i]);
     return *this;
+  }
+
+  auto operator<=>(const Weights&) const = default;
+
+ private:
+  std::array<std::uint64_t, weight_names.size()> common_{};
+  std::vector<std::uint64_t> counters_;
+};
+
+/// What an input can be weighed by.
+struct Measures {
+  std::set<Weight> common{};
+  std::vector<std::string> counters{};
+  bool calls = false;
+
+  bool has(Weight weight) const { return common.contains(weight); }
+
+  std::string_view name_of(Weight weight) const {
+    const auto index = static_cast<std::size_t>(weight);
+    return index < weight_names.size() ? weight_names[index] : counters[index - weight_names.size()];
   }
 };
 
@@ -62,7 +95,7 @@ struct Profile {
   std::vector<Node> nodes{Node{}};
   std::vector<Count> counts{};
   std::vector<Thread> threads{};
-  ByWeight<bool> has{};
+  Measures measures{};
 };
 
 }  // namespace tracedec

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "core/files.h"
+#include "core/recorded_samples.h"
 #include "core/sideband.h"
 #include "core/trace.h"
 
@@ -19,7 +20,9 @@ struct Recording {
   std::string format{};
   std::vector<std::shared_ptr<File>> files{};  ///< Keeps alive what the chunks point to.
 
+  std::vector<std::string> companions{};  ///< The other files in its folder that belong to it.
   std::vector<TraceStream> streams{};
+  SampleSource sample_source{};
   Sideband sideband{};
   /// Without one, timestamps in the trace order the streams but are not shown as time.
   std::optional<TimeConversion> time_conversion{};

@@ -30,7 +30,7 @@ struct Report {
 
   Grouping by{};
   Weight weight{};
-  ByWeight<bool> has{};
+  Measures measures{};
   Weights sum{};
   std::vector<Row> rows{};  ///< By self weight, then by name.
 };

@@ -1,8 +1,10 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 namespace tracedec {
@@ -18,6 +20,9 @@ inline std::optional<std::int32_t> known(std::int32_t id) {
 /// What was there before the recording began has moment 0.
 using Moment = std::uint64_t;
 
+/// The kernel's path. Its mapping has the name of a symbol appended, and that symbol's address for an offset.
+inline constexpr std::string_view kernel_image = "[kernel.kallsyms]";
+
 /// Executable memory. Data mappings are left out.
 struct MappingRecord {
   Moment moment = 0;
@@ -28,8 +33,7 @@ struct MappingRecord {
   std::string path{};
   std::string build_id{};  ///< Lower-case hex; empty if none was recorded.
   bool kernel = false;
-  bool in_place =
-      false;  ///< `path` is part of the recording, such as a memory dump: no other place is tried.
+  bool in_place = false;  ///< `path` is in the recording's folder, as a memory dump is.
 };
 
 struct TaskRecord {
@@ -55,12 +59,36 @@ struct SwitchRecord {
   std::int32_t tid = unknown_id;
 };
 
+/// Kernel code that is in no file, such as a BPF program or a trampoline.
+struct KernelSymbolRecord {
+  Moment moment = 0;
+  std::uint64_t start = 0;
+  std::uint64_t size = 0;
+  std::string name{};
+  std::vector<std::uint8_t> code{};  ///< Empty unless the recording has it.
+  bool is_bpf = false;
+};
+
+/// The kernel changed its own code. Either side is empty where there was, or is, none.
+struct PatchRecord {
+  Moment moment = 0;
+  std::uint64_t address = 0;
+  std::vector<std::uint8_t> before{};
+  std::vector<std::uint8_t> after{};
+};
+
 /// What the operating system said while the trace was taken. Each list is in file order.
 struct Sideband {
   bool timed = false;
+  bool has_all_switches = false;
   std::vector<MappingRecord> mappings{};
   std::vector<TaskRecord> tasks{};
   std::vector<SwitchRecord> switches{};
+  std::vector<KernelSymbolRecord> kernel_symbols{};
+  std::vector<PatchRecord> patches{};
+  std::string kernel_folder{};  ///< With `kcore` and `kallsyms` from when the recording began.
+  /// Turns a JIT's timestamps into moments, given whether they are the CPU's counter. None if it cannot.
+  std::function<std::optional<Moment>(std::uint64_t stamp, bool is_counter)> jit_moment{};
 };
 
 }  // namespace tracedec

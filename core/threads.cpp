@@ -1,6 +1,7 @@
 #include "core/threads.h"
 
 #include <algorithm>
+#include <span>
 
 namespace tracedec {
 
@@ -13,7 +14,8 @@ Threads::Threads(const Sideband& sideband) {
     const bool forked = task->kind == TaskRecord::Kind::fork;
     const std::string_view name = forked ? comm(task->parent_tid, task->moment) : task->comm;
     Thread& thread = threads_[task->tid];
-    thread.pid = task->pid;
+    if (thread.lives.empty() || (forked && task->moment > thread.lives.back().first))
+      thread.lives.emplace_back(task->moment, task->pid);
     if (!name.empty() && !(forked && thread.names.contains(task->moment))) thread.names[task->moment] = name;
   }
   index_switches(sideband.switches);
@@ -48,9 +50,43 @@ Turn Threads::running(std::int32_t cpu, std::optional<std::uint64_t> time_ns) co
   return next == slots.begin() ? Turn{next->turn.pid, next->turn.tid} : std::prev(next)->turn;
 }
 
-std::int32_t Threads::pid_of(std::int32_t tid) const {
+std::optional<std::pair<Turn, Turn>> Threads::switch_near(std::int32_t cpu, std::uint64_t time_ns) const {
+  const auto found = cpus_.find(cpu);
+  if (found == cpus_.end() || found->second.slots.size() < 2) return std::nullopt;
+  const std::span slots = std::span(found->second.slots).subspan(1);
+  auto next = std::ranges::lower_bound(slots, time_ns, {}, &Slot::from_ns);
+  if (next == slots.end() || (next != slots.begin() && time_ns - next[-1].from_ns < next->from_ns - time_ns))
+    --next;
+  return std::pair(std::prev(&*next)->turn, next->turn);
+}
+
+std::optional<std::vector<TimeRange>> Threads::times_of(
+    std::int32_t cpu, const std::function<bool(const Turn&)>& is_wanted) const {
+  const auto found = cpus_.find(cpu);
+  if (found == cpus_.end()) return std::nullopt;
+  const std::vector<Slot>& slots = found->second.slots;
+  std::vector<TimeRange> times;
+  for (std::size_t i = 0; i < slots.size(); ++i) {
+    if (!is_wanted(slots[i].turn)) continue;
+    TimeRange& range = times.emplace_back();
+    if (i > 0) range.from_ns = slots[i].from_ns;
+    if (i + 1 < slots.size()) range.to_ns = slots[i + 1].from_ns;
+  }
+  return times;
+}
+
+// The first life also has all time before it, since the trace's time may lag behind the fork.
+std::uint32_t Threads::life(std::int32_t tid, Moment moment) const {
   const auto thread = threads_.find(tid);
-  return thread != threads_.end() ? thread->second.pid : tid;
+  if (thread == threads_.end()) return 0;
+  const auto later = std::span(thread->second.lives).subspan(1);
+  return static_cast<std::uint32_t>(std::ranges::upper_bound(later, std::pair(moment, INT32_MAX)) -
+                                    later.begin());
+}
+
+std::int32_t Threads::pid_of(std::int32_t tid, Moment moment) const {
+  const auto thread = threads_.find(tid);
+  return thread != threads_.end() ? thread->second.lives[life(tid, moment)].second : tid;
 }
 
 std::string_view Threads::comm(std::int32_t tid, Moment moment) const {

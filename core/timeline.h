@@ -22,8 +22,10 @@ struct Sample {
   std::uint64_t ip = no_address;
   const Location* location = nullptr;
   std::span<const StackPart> stack{};  ///< Innermost first.
-  std::uint64_t instructions = 0;
+  std::optional<std::uint64_t> instructions{};
   std::optional<std::uint64_t> cycles{};
+  std::string_view event{};  ///< If it was recorded as a sample: of what,
+  std::uint64_t period = 0;  ///< and for how many of that it stands.
 };
 
 /// A real or inlined function is entered or left.

@@ -28,15 +28,15 @@ std::uint64_t taken_target(const Block& block, std::uint64_t address) {
 
 std::optional<BlockId> block_at(BlockTable& table, const AddressSpace& space, std::uint64_t address,
                                 Isa isa) {
-  const Mapping* mapping = space.find(address);
-  if (mapping == nullptr) return std::nullopt;
+  const auto mapping = space.find(address);
+  if (!mapping) return std::nullopt;
   const auto whole = table.block_at(mapping->image, mapping->offset_of(address), isa);
   if (!whole || table[*whole].size <= mapping->end - address) return whole;
 
   std::size_t fitting = 0;
   for (const std::uint8_t length : table[*whole].lengths) {
+    if (address + (mapping->may_overhang ? 1 : length) > mapping->end) break;
     address += length;
-    if (address > mapping->end) break;
     ++fitting;
   }
   return fitting == 0 ? std::nullopt : std::optional(table.prefix(*whole, fitting));

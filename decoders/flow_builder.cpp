@@ -7,23 +7,83 @@
 namespace tracedec {
 
 FlowBuilder::FlowBuilder(const DecodeSetup& setup, const Window& window, Piece& piece)
-    : setup_(setup), window_(window), piece_(piece), meters_(window, piece) {}
+    : setup_(setup), window_(window), piece_(piece), meters_(window, piece) {
+  const bool follows_switches = window.run->tid == unknown_id && !window.stream->registers.contains("tid_in");
+  if (setup.switch_address && follows_switches)
+    switch_code_ = setup.blocks.code().space(unknown_id, 0).find(*setup.switch_address);
+}
+
+Context FlowBuilder::context_of(const Turn& turn, Moment moment) const {
+  const std::int32_t owner = in_guest_ ? guest_pid : window_.stream->memory.value_or(turn.pid);
+  return {turn, &setup_.blocks.code().space(owner, moment), setup_.threads.comm(turn.tid, moment),
+          setup_.threads.life(turn.tid, moment)};
+}
 
 Context FlowBuilder::current_context() {
   const TraceRun& run = *window_.run;
   const Recording& recording = setup_.recording;
   // Without a conversion, the trace's time only orders the streams.
   const auto time_ns = recording.sideband.timed && recording.time_conversion ? time_ns_ : std::nullopt;
+  Moment moment = time_ns ? *time_ns : run.moment(position_);
   Turn turn{run.pid, run.tid};
   if (run.tid == unknown_id) {
-    turn = traced_tid_ ? Turn{setup_.threads.pid_of(*traced_tid_), *traced_tid_}
+    turn = traced_tid_ ? Turn{setup_.threads.pid_of(*traced_tid_, moment), *traced_tid_}
                        : setup_.threads.running(window_.stream->cpu, time_ns);
   }
-  const Moment moment = time_ns ? std::max(*time_ns, turn.since_ns) : run.moment(position_);
-  const std::int32_t owner = window_.stream->memory.value_or(turn.pid);
-  const Code& code = setup_.blocks.code();
-  space_until_ = time_ns ? code.next_change(owner, moment) : std::nullopt;
-  return {turn, &code.space(owner, moment), setup_.threads.comm(turn.tid, moment)};
+  if (time_ns) moment = std::max(moment, turn.since_ns);
+  space_until_ = time_ns ? setup_.blocks.code().next_change(window_.stream->memory.value_or(turn.pid), moment)
+                         : std::nullopt;
+  return context_of(turn, moment);
+}
+
+// Time tells which switch it is, but is too coarse to tell which of the kernel's instructions came before it.
+void FlowBuilder::split_at_switches() {
+  if (!switch_code_) return;
+  const std::uint64_t offset = switch_code_->offset_of(*setup_.switch_address);
+  const std::span<const BlockId> ids = piece_.blocks.ids();
+  for (std::size_t i = std::max(blocks_searched_, stretch_.first_block); i < ids.size(); ++i) {
+    const Block& block = setup_.blocks[ids[i]];
+    if (block.offset == offset && block.image == switch_code_->image) split_at(i);
+  }
+  blocks_searched_ = ids.size();
+}
+
+void FlowBuilder::split_at(std::size_t block) {
+  const auto position = static_cast<std::uint32_t>(block - stretch_.first_block);
+  const auto events = std::span(piece_.events).subspan(stretch_.first_event);
+  const auto later = std::ranges::upper_bound(events, position, {}, &Event::position);
+  std::optional<std::uint64_t> time_ns = stretch_.time_ns;
+  for (const Event& event : std::span(events.begin(), later)) {
+    if (event.kind == EventKind::time) time_ns = std::max(time_ns, std::optional(event.value));
+  }
+  const auto turns = time_ns ? setup_.threads.switch_near(window_.stream->cpu, *time_ns) : std::nullopt;
+  if (!turns) return;
+  const auto& [old_turn, new_turn] = *turns;
+  // Both have the memory that the blocks were found in.
+  const auto context_for = [&](const Turn& turn, Moment moment) {
+    Context context = context_of(turn, moment);
+    context.space = stretch_.context.space;
+    return context;
+  };
+
+  Stretch before = stretch_;
+  if (before.context.turn == new_turn) before.context = context_for(old_turn, *time_ns);
+  before.end_block = block;
+  before.end_event = stretch_.first_event + (later - events.begin());
+  before.next_ip = *setup_.switch_address;
+  before.tally = {};
+  for (const BlockId id : piece_.blocks_of(before)) before.tally.add(setup_.blocks[id]);
+  piece_.stretches.push_back(before);
+
+  time_ns = std::max(*time_ns, new_turn.since_ns);
+  time_ns_ = std::max(time_ns_, time_ns);
+  stretch_ = {.context = context_for(new_turn, *time_ns),
+              .time_ns = time_ns,
+              .first_block = block,
+              .first_event = before.end_event,
+              .tally = {stretch_.tally.instructions - before.tally.instructions,
+                        stretch_.tally.calls - before.tally.calls}};
+  for (Event& event : std::span(later, events.end())) event.position -= position;
 }
 
 void FlowBuilder::open(const Context& context) {
@@ -43,6 +103,7 @@ void FlowBuilder::begin(std::uint64_t position, std::optional<std::uint64_t> tim
 }
 
 void FlowBuilder::end(std::uint64_t next_ip) {
+  split_at_switches();
   stretch_.end_block = piece_.blocks.size();
   stretch_.end_event = piece_.events.size();
   stretch_.next_ip = next_ip;
@@ -53,6 +114,7 @@ void FlowBuilder::end(std::uint64_t next_ip) {
 }
 
 void FlowBuilder::check_context(std::uint64_t next_ip) {
+  split_at_switches();
   const Context context = current_context();
   if (context == stretch_.context) return;
   // Time that passed after the last block is no longer this thread's.
@@ -135,11 +197,14 @@ void FlowBuilder::pass_over_unsynced(Bytes unsynced, std::string_view sync_name,
 }
 
 GapCause FlowBuilder::code_gap(std::uint64_t address) {
-  const Mapping* mapping = space().find(address);
-  const Image* image = mapping != nullptr ? &setup_.blocks.code().image(mapping->image) : nullptr;
+  const auto mapping = space().find(address);
+  const Image* image = mapping ? &setup_.blocks.code().image(mapping->image) : nullptr;
   GapCause cause = GapCause::missing_image;
   std::string_view problem = "no mapping holds";
-  if (image != nullptr && image->bytes.empty()) {
+  if (image == nullptr && in_guest_) {
+    cause = GapCause::guest;
+    problem = "a virtual machine ran at";
+  } else if (image != nullptr && image->bytes.empty()) {
     cause = image->cause_if_absent;
     problem = "no code for";
     piece_.missing_images.insert(mapping->image);

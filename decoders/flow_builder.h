@@ -26,6 +26,13 @@ class FlowBuilder {
   /// For trace that names its threads; otherwise as `check_context`.
   void set_thread(std::int32_t tid, std::uint64_t next_ip);
 
+  /// Takes effect with the next stretch or check of the context.
+  void set_guest(bool in_guest) { in_guest_ = in_guest; }
+  /// For Arm, where the host's kernel is at EL2: EL1 is a guest's, and EL0 belongs to the last kernel that
+  /// ran.
+  void set_exception_level(unsigned level) { in_guest_ = level == 0 ? in_guest_ : level == 1; }
+  bool in_guest() const { return in_guest_; }
+  const Context& context() const { return stretch_.context; }
   /// Starts a new stretch where tracing starts again: the thread may have run elsewhere since.
   void restart();
 
@@ -74,6 +81,9 @@ class FlowBuilder {
   static constexpr std::uint64_t unknown_ticks = 0;  // As Arm's trace units write it.
 
   Context current_context();
+  Context context_of(const Turn& turn, Moment moment) const;
+  void split_at_switches();
+  void split_at(std::size_t block);
   void open(const Context& context);
 
   const DecodeSetup& setup_;
@@ -84,6 +94,9 @@ class FlowBuilder {
   std::uint64_t position_ = 0;
   std::optional<std::uint64_t> time_ns_;
   bool stamped_ = false;
+  bool in_guest_ = false;
+  std::optional<Mapping> switch_code_;  // Where the kernel goes from thread to thread, if that is looked for.
+  std::size_t blocks_searched_ = 0;
   std::optional<std::int32_t> traced_tid_;
   std::optional<std::uint64_t> space_until_;
   std::optional<std::size_t> blocks_at_code_gap_;

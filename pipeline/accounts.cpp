@@ -45,6 +45,7 @@ Accounts::Accounts(const Session::State& session) : session_(session) {
               : fmt::format("there is no decoder for {} trace, so it is skipped", stream.protocol));
     }
   }
+  if (recording.streams.empty()) return;
   const auto has_cpu = [](const TraceStream& stream) { return stream.cpu != unknown_id; };
   if (!selection.cpus.empty() && std::ranges::none_of(recording.streams, has_cpu)) {
     ledger_.warnings.emplace_back(

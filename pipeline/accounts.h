@@ -28,6 +28,7 @@ class Accounts {
   void add_unattributed(std::uint64_t cycles);
   /// For selected bytes before a stream's tail.
   void pass_over(std::uint64_t bytes);
+  std::uint64_t bytes_to_do() const { return bytes_to_do_; }
 
   /// Balances the books and gives them up.
   Ledger close();

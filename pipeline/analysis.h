@@ -22,7 +22,7 @@ struct Query {
   std::optional<Period> period{};
   bool frames = false;
   std::string by = "function";  ///< From `grouping_names`.
-  std::string weight{};         ///< From `weight_names`. Default: the first that the input has.
+  std::string weight{};  ///< From `weight_names`, or an event's name. Default: the first that the input has.
   std::optional<std::size_t> top{};
   std::string export_format{};  ///< From `export_names`.
 
@@ -53,5 +53,6 @@ Result<Ledger> list_flow(const Job& job);
 Result<Ledger> synthesize(const Job& job);
 Result<Ledger> report(const Job& job);
 Result<Ledger> export_profile(const Job& job);
+Result<Ledger> pack(const Job& job);
 
 }  // namespace tracedec::analysis

@@ -30,7 +30,7 @@ void Delivery::pass_blocks(ThreadState& thread, const Slice& slice, std::size_t 
 
 bool Delivery::open_gap(ThreadState& thread, Parcel& parcel, Gap gap) {
   // Each sync point within missing code finds it missing again.
-  if (gap.cause == GapCause::missing_image || gap.cause == GapCause::wrong_image) {
+  if (lacks_code(gap.cause)) {
     if (std::ranges::find(thread.lacks_code, gap.cause) != thread.lacks_code.end()) return false;
     thread.lacks_code.push_back(gap.cause);
   }
@@ -51,15 +51,38 @@ bool Delivery::open_gap(ThreadState& thread, Parcel& parcel, Gap gap) {
   return true;
 }
 
+/// They may have run in trace that was skipped, so their addresses are not those beside a gap.
+void Delivery::forget_unselected() {
+  for (ThreadState* thread : std::exchange(unselected_, {})) {
+    for (const OpenGap& gap : std::exchange(thread->open_gaps, {})) {
+      if (gap.parcel >= parcels_sent_) --held_[gap.parcel - parcels_sent_].open_gaps;
+    }
+    thread->last_ip.reset();
+  }
+}
+
+Delivery::ThreadState& Delivery::thread_of(const Slice& slice) {
+  // Where threads are unknown, each stream stands for one. Each CPU also has an idle thread of its own.
+  const Context& context = slice.stretch.context;
+  const std::int32_t tid = context.turn.tid;
+  const std::int64_t key = tid > 0 ? tid : -2 * (static_cast<std::int64_t>(slice.stream) + 2) + tid;
+  return threads_.try_emplace({key, context.life}, ThreadState{static_cast<std::uint32_t>(threads_.size())})
+      .first->second;
+}
+
 bool Delivery::add(Slice slice, bool selected) {
+  if (slice.follows_skip) forget_unselected();
+  ThreadState& thread = thread_of(slice);
+  if (selected) {
+    unselected_.erase(&thread);
+  } else {
+    unselected_.insert(&thread);
+  }
+  if (slice.stretch.time_ns)
+    thread.time_ns = slice.stretch.time_ns = std::max(thread.time_ns, slice.stretch.time_ns);
   held_items_ += weight_of(slice);
   Parcel& parcel = held_.emplace_back(Parcel{std::move(slice), selected});
   const Slice& added = parcel.slice;
-  // Where threads are unknown, each stream stands for one. Each CPU also has an idle thread of its own.
-  const std::int32_t tid = added.stretch.context.turn.tid;
-  const std::int64_t key = tid > 0 ? tid : -2 * (static_cast<std::int64_t>(added.stream) + 2) + tid;
-  ThreadState& thread =
-      threads_.try_emplace(key, ThreadState{static_cast<std::uint32_t>(threads_.size())}).first->second;
   parcel.thread = thread.number;
 
   const bool keeps_events = selected && !session_.stages.empty();
@@ -67,6 +90,7 @@ bool Delivery::add(Slice slice, bool selected) {
   for (Event event : added.events()) {
     const std::size_t position = added.position(event);
     event.position = selected ? static_cast<std::uint32_t>(position) : 0;
+    if (event.kind == EventKind::time) thread.time_ns = std::max(thread.time_ns.value_or(0), event.value);
     if (event.kind == EventKind::gap) {
       pass_blocks(thread, added, std::exchange(done, position), position);
       if (!open_gap(thread, parcel, added.piece->gaps[event.value])) continue;

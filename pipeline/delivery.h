@@ -4,6 +4,7 @@
 #include <deque>
 #include <map>
 #include <optional>
+#include <set>
 #include <vector>
 
 #include "pipeline/session_state.h"
@@ -43,17 +44,21 @@ class Delivery {
     std::optional<std::uint64_t> last_ip{};
     std::vector<OpenGap> open_gaps{};
     std::vector<GapCause> lacks_code{};  // Since its last instruction.
+    std::optional<std::uint64_t> time_ns{};
   };
 
   void pass_blocks(ThreadState& thread, const Slice& slice, std::size_t first, std::size_t end);
   bool open_gap(ThreadState& thread, Parcel& parcel, Gap gap);
+  void forget_unselected();
+  ThreadState& thread_of(const Slice& slice);
   bool is_over_limit() const;
   void send_front();
 
   Session::State& session_;
   Ledger& ledger_;
   bool shows_time_ = session_.recording.time_conversion.has_value();
-  std::map<std::int64_t, ThreadState> threads_;
+  std::map<std::pair<std::int64_t, std::uint32_t>, ThreadState> threads_;
+  std::set<ThreadState*> unselected_;  // Those whose last slice was.
   std::deque<Parcel> held_;
   std::uint64_t parcels_sent_ = 0;
   std::size_t held_items_ = 0;

@@ -9,6 +9,7 @@
 #include "pipeline/runs.h"
 #include "stages/flow_filter.h"
 #include "stages/frame_events.h"
+#include "stages/sampled/outputs.h"
 #include "stages/samples.h"
 
 namespace tracedec::analysis {
@@ -38,8 +39,13 @@ Ledger list_blocks(const Job& job, listing::View view, Output& output) {
   return ledger;
 }
 
-Ledger list_frames(const Job& job, FrameWords words) {
+Result<Ledger> list_frames(const Job& job, FrameWords words) {
   Session::State& state = job.session.state();
+  if (has_only_samples(state)) {
+    return Error{
+        "has samples but no trace, so it does not show calls; inline-synth without --frames lists the "
+        "samples"};
+  }
   std::uint64_t min_duration_ns = job.query.min_duration_ns;
   if (min_duration_ns > 0 && !look_ahead(job.session).has_time) {
     job.tell("the trace has no time, so --min-duration leaves nothing out");
@@ -50,6 +56,22 @@ Ledger list_frames(const Job& job, FrameWords words) {
     FrameFilter filter = filter_for(job.query, words == FrameWords::enter_and_leave);
     Ledger ledger =
         run(job.session, *make_frame_events(*state.blocks, *state.program, filter, min_duration_ns, *writer));
+    check_match(job.query, filter, ledger);
+    return ledger;
+  });
+}
+
+Ledger list_recorded_samples(const Job& job) {
+  Session::State& state = job.session.state();
+  if (job.query.period) job.tell("the recording has samples but no trace, so --period is not used");
+  return write_lines(job, [&](Output& output) {
+    const auto writer =
+        listing::make_timeline_listing(spelling_for(job.style), FrameWords::enter_and_leave, output);
+    FrameFilter filter = filter_for(job.query, true);
+    sampled::Locator locator = locator_for(state);
+    sampled::write_samples(locator, filter, *writer);
+    Ledger ledger = ledger_of_samples(state);
+    for (const Gap& gap : ledger.gaps) writer->write({}, gap);
     check_match(job.query, filter, ledger);
     return ledger;
   });
@@ -106,6 +128,7 @@ Result<Ledger> list_flow(const Job& job) {
 
 Result<Ledger> synthesize(const Job& job) {
   if (job.query.frames) return list_frames(job, FrameWords::enter_and_leave);
+  if (has_only_samples(job.session.state())) return list_recorded_samples(job);
   constexpr std::array weights{Weight::instructions, Weight::cycles, Weight::time};
   const Period chosen = choose_period(job);
   const tracedec::Period period{weights[static_cast<std::size_t>(chosen.unit)], chosen.length};

@@ -2,13 +2,14 @@
 
 #include <algorithm>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "formats/profiles/folded.h"
 #include "formats/profiles/report_table.h"
 #include "pipeline/runs.h"
 #include "stages/profile/counter.h"
 #include "stages/profile/report.h"
+#include "stages/sampled/outputs.h"
 
 namespace tracedec::analysis {
 namespace {
@@ -30,6 +31,7 @@ Enum by_name(const Names& names, std::string_view name) {
 struct Counted {
   Profile profile;
   Ledger ledger;
+  Weight weight{};
 };
 
 /// What the output has of each stack.
@@ -40,22 +42,50 @@ CallTree::Pruning pruning_for(const FrameFilter& filter, Stacks stacks) {
   return filter.names_function() ? CallTree::Pruning{} : CallTree::Pruning{.longest = filter.depth()};
 }
 
-Result<Counted> count(const Job& job, Detail detail, Stacks stacks, ProfileCounter::Wanted wanted,
-                      Weight weight) {
-  constexpr auto advice = std::to_array<std::string_view>(
-      {"", "record with perf record -e intel_pt/cyc/u or -e cs_etm/cycacc/u, or use --weight instructions",
-       "a trace counts every instruction; use --weight instructions",
-       "record with timestamps, or use --weight instructions"});
+/// An event may be named without its modifiers.
+std::optional<Weight> counter_called(const std::vector<SampledEvent>& events, const std::string& name) {
+  auto found = std::ranges::find(events, name, &SampledEvent::name);
+  if (found == events.end())
+    found = std::ranges::find_if(
+        events, [&](const SampledEvent& event) { return event.name.starts_with(name + ':'); });
+  return found != events.end() ? std::optional(counter_weight(found - events.begin())) : std::nullopt;
+}
+
+Error lacks_weight(const Measures& measures, const std::string& name) {
+  std::vector<std::string_view> names(measures.counters.begin(), measures.counters.end());
+  for (const Weight weight : measures.common) names.push_back(measures.name_of(weight));
+  std::string_view advice;
+  if (!measures.has(Weight::samples) && name == "cycles")
+    advice = "record with perf record -e intel_pt/cyc/u or -e cs_etm/cycacc/u, or ";
+  if (!measures.has(Weight::samples) && name == "time") advice = "record with timestamps, or ";
+  return {fmt::format("has no {} to weigh by; {}use --weight {}", name, advice, fmt::join(names, " or "))};
+}
+
+Result<Counted> count(const Job& job, Detail detail, Stacks stacks, ProfileCounter::Wanted wanted) {
   Session::State& state = job.session.state();
+  const std::string& name = job.query.weight;
+  const bool is_common = std::ranges::count(tracedec::weight_names, name) != 0;
+  const auto counter = is_common ? std::nullopt : counter_called(state.recording.sample_source.events, name);
   FrameFilter filter = filter_for(job.query, detail != Detail::function);
-  ProfileCounter counter(*state.blocks, *state.program, std::max(detail, filter.detail()), wanted,
-                         pruning_for(filter, stacks));
-  Counted counted{.ledger = run(job.session, counter)};
-  counted.profile = counter.profile();
-  if (!counted.profile.has[weight] && counted.ledger.instructions > 0) {
-    const auto index = static_cast<std::size_t>(weight);
-    return Error{fmt::format("has no {} to weigh by; {}", tracedec::weight_names[index], advice[index])};
+  detail = std::max(detail, filter.detail());
+
+  Counted counted;
+  if (has_only_samples(state) || counter || (name == "samples" && state.recording.samples > 0)) {
+    sampled::Locator locator = locator_for(state);
+    InlineFrames frames(*state.blocks, *state.program, detail);
+    counted = {sampled::make_profile(locator, frames, detail), ledger_of_samples(state)};
+  } else {
+    ProfileCounter blocks(*state.blocks, *state.program, detail, wanted, pruning_for(filter, stacks));
+    counted.ledger = run(job.session, blocks);
+    counted.profile = blocks.profile();
   }
+
+  const Measures& measures = counted.profile.measures;
+  counted.weight =
+      counter.value_or(is_common ? by_name<Weight>(tracedec::weight_names, name) : *measures.common.begin());
+  const bool is_absent = is_common ? !measures.has(counted.weight) && !counted.profile.counts.empty()
+                                   : !name.empty() && !counter;
+  if (is_absent) return lacks_weight(measures, name);
   apply(filter, counted.profile);
   check_match(job.query, filter, counted.ledger);
   return counted;
@@ -80,14 +110,12 @@ std::vector<std::string> export_names() {
 Result<Ledger> report(const Job& job) {
   constexpr std::size_t rows_for_people = 50;
   const auto by = by_name<Grouping>(tracedec::grouping_names, job.query.by);
-  const auto weight = by_name<Weight>(tracedec::weight_names, job.query.weight);
-  auto counted =
-      count(job, detail_for(by), Stacks::members, {.calls = true, .cycles = true, .time = true}, weight);
+  auto counted = count(job, detail_for(by), Stacks::members, {.calls = true, .cycles = true, .time = true});
   if (!counted) return counted.error();
   const std::size_t top = job.query.top.value_or(job.style.json ? 0 : rows_for_people);
   Output output(job.sink);
-  write_report(make_report(counted->profile, by, weight), counted->ledger, top > 0 ? top : ~std::size_t{0},
-               spelling_for(job.style), output);
+  write_report(make_report(counted->profile, by, counted->weight), counted->ledger,
+               top > 0 ? top : ~std::size_t{0}, spelling_for(job.style), output);
   output.flush();
   return std::move(counted->ledger);
 }
@@ -95,12 +123,11 @@ Result<Ledger> report(const Job& job) {
 Result<Ledger> export_profile(const Job& job) {
   const auto* format = std::ranges::find(export_formats, job.query.export_format, &ExportFormat::name);
   if (format == export_formats.end()) return Error{"no export format is called " + job.query.export_format};
-  const auto weight = by_name<Weight>(tracedec::weight_names, job.query.weight);
   auto counted = count(job, format->detail, Stacks::whole,
-                       {.cycles = weight == Weight::cycles, .time = weight == Weight::time}, weight);
+                       {.cycles = job.query.weight == "cycles", .time = job.query.weight == "time"});
   if (!counted) return counted.error();
   Output output(job.sink);
-  format->write(counted->profile, weight, job.style.full_names, output);
+  format->write(counted->profile, counted->weight, job.style.full_names, output);
   output.flush();
   return std::move(counted->ledger);
 }

@@ -11,8 +11,7 @@
 namespace tracedec {
 
 Registry::Registry() {
-  formats.push_back(
-      {"perf.data", perf::recognises, [](const auto& file, const auto&) { return perf::read(file); }});
+  formats.push_back({"perf.data", perf::recognises, perf::read, "data"});
   formats.push_back({"snapshot", coresight::recognises_snapshot, coresight::read_snapshot, "snapshot.ini"});
 
   protocols.push_back(pt::protocol());

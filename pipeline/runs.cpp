@@ -36,9 +36,13 @@ std::set<std::int32_t> threads_to_expect(const Session::State& state) {
     if (is_selected(selection.cpus, record.cpu)) add(record.pid, record.tid);
   }
   for (const auto& [tid, thread] : state.threads->by_tid()) {
-    if (switches.empty()) add(thread.pid, tid);
+    if (switches.empty()) add(thread.lives.back().second, tid);
   }
   return tids;
+}
+
+void add_symbol_warnings(const Session::State& state, Ledger& ledger) {
+  std::ranges::move(state.program->warnings(), std::back_inserter(ledger.warnings));
 }
 
 /// Ends the run once it has seen enough.
@@ -86,10 +90,7 @@ Ledger run(Session& session, Stage& stage, bool names_code) {
   Ledger ledger = session.run();
   state.stages = others;
   if (names_code) ledger.symbols = ranges.counts();
-  // Their order depends on the timing of threads.
-  std::vector<std::string> warnings = state.program->warnings();
-  std::ranges::sort(warnings);
-  std::ranges::move(warnings, std::back_inserter(ledger.warnings));
+  add_symbol_warnings(state, ledger);
   return ledger;
 }
 
@@ -98,6 +99,38 @@ Ledger run(Session& session, CallStage& stage) {
   calls::Setup setup{.blind_spots = {state.recording.sideband, state.options.selection.cpus},
                      .has_thread = state.options.threads != 1};
   return run(session, *calls::make_stage(*state.blocks, *state.program, stage, std::move(setup)), true);
+}
+
+bool has_only_samples(const Session::State& state) {
+  const auto is_empty = [](const TraceStream& stream) { return stream.size() == 0; };
+  return state.recording.samples > 0 && std::ranges::all_of(state.recording.streams, is_empty);
+}
+
+sampled::Locator locator_for(Session::State& state) {
+  const auto is_wanted = [&selection = state.options.selection](const RecordedSample& sample) {
+    const bool in_time =
+        !selects_by_time(selection) || (sample.time_ns && sample.time_ns >= selection.from_ns.value_or(0) &&
+                                        *sample.time_ns <= selection.to_ns.value_or(*sample.time_ns));
+    return in_time && is_selected(selection.pids, sample.pid) && is_selected(selection.tids, sample.tid) &&
+           is_selected(selection.cpus, sample.cpu);
+  };
+  Program& program = *state.program;
+  return {state.recording.sample_source, program, program, *state.threads, program.nowhere(), is_wanted};
+}
+
+Ledger ledger_of_samples(const Session::State& state) {
+  Accounts accounts(state);
+  accounts.pass_over(accounts.bytes_to_do());
+  Ledger ledger = accounts.close();
+  for (const TraceLoss& loss : state.recording.losses) {
+    ++ledger.gap_counts[loss.cause];
+    if (ledger.gaps.size() < Ledger::list_limit)
+      ledger.gaps.push_back(
+          {.cause = loss.cause, .offset = loss.input_offset, .time_ns = loss.time_ns, .detail = loss.detail});
+  }
+  std::ranges::copy(state.recording.sample_source.warnings, std::back_inserter(ledger.warnings));
+  add_symbol_warnings(state, ledger);
+  return ledger;
 }
 
 void check_match(const Query& query, const FrameFilter& filter, Ledger& ledger) {

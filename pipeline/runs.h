@@ -8,6 +8,7 @@
 #include "pipeline/analysis.h"
 #include "pipeline/session_state.h"
 #include "stages/frame_filter.h"
+#include "stages/sampled/locator.h"
 
 /// What the analyses have in common.
 namespace tracedec::analysis {
@@ -34,5 +35,14 @@ struct Outlook {
   double time_ns = 0;
 };
 Outlook look_ahead(Session& session);
+
+/// Whether all that a recording has to analyse is samples.
+bool has_only_samples(const Session::State& state);
+
+/// For the selected samples.
+sampled::Locator locator_for(Session::State& state);
+
+/// The ledger of a command that has used samples and no trace.
+Ledger ledger_of_samples(const Session::State& state);
 
 }  // namespace tracedec::analysis

@@ -31,7 +31,8 @@ unsigned threads_worth_starting(const Session::State& session) {
 
 bool needs_time_events(const Session::State& session) {
   const bool merges = session.recording.streams.size() > 1 && !session.stages.empty();
-  return merges || selects_by_time(session.options.selection) ||
+  const bool times_switches = session.program->switch_address().has_value();
+  return merges || times_switches || selects_by_time(session.options.selection) ||
          std::ranges::any_of(session.stages, &Stage::needs_time);
 }
 
@@ -40,8 +41,8 @@ class Sequencer {
   Sequencer(Session::State& session, unsigned threads)
       : session_(session),
         selection_(session.options.selection),
-        setup_{session.recording, *session.threads, *session.blocks, session.options.engine,
-               needs_time_events(session)},
+        setup_{session.recording,      *session.threads,           *session.blocks,
+               session.options.engine, needs_time_events(session), session.program->switch_address()},
         workers_(setup_, threads),
         accounts_(session),
         delivery_(session, accounts_.ledger()) {

@@ -1,7 +1,6 @@
 #include "tracedec/session.h"
 
 #include <algorithm>
-#include <cstdlib>
 #include <filesystem>
 
 #include <fmt/format.h>
@@ -13,12 +12,6 @@
 
 namespace tracedec {
 namespace {
-
-std::vector<std::uint8_t> head_of(const File& file, std::size_t size) {
-  std::vector<std::uint8_t> head(std::min(size, file.size()));
-  head.resize(file.read(0, head));
-  return head;
-}
 
 template <typename Items>
 std::string names_of(const Items& items) {
@@ -73,17 +66,6 @@ std::optional<Error> apply_registers(Session::State& state) {
   return std::nullopt;
 }
 
-/// The file to read for INPUT, which may be a folder.
-std::string file_of(const std::string& input) {
-  std::error_code ignored;
-  if (input == "-" || !std::filesystem::is_directory(input, ignored)) return input;
-  for (const InputFormat& format : Registry().formats) {
-    const auto file = std::filesystem::path(input) / format.file_in_folder;
-    if (std::filesystem::is_regular_file(file, ignored)) return file;
-  }
-  return input;
-}
-
 /// A mistyped folder would otherwise show only as missing images, or not at all.
 void check_folders(Session::State& state) {
   std::vector<std::string> folders = state.options.debug_dirs;
@@ -95,20 +77,25 @@ void check_folders(Session::State& state) {
   }
 }
 
-std::string build_id_cache() {
-  if (const char* folder = std::getenv("PERF_BUILDID_DIR")) return folder;
-  const char* home = std::getenv("HOME");
-  return home != nullptr ? std::string(home) + "/.debug" : "";
+void check_vmlinux(Session::State& state) {
+  if (state.options.vmlinux.empty() || !state.recording.sideband.kernel_folder.empty() ||
+      state.recording.streams.empty())
+    return;
+  state.recording.warnings.emplace_back(
+      "a kernel patches itself as it boots, so vmlinux is not quite the code that ran, and flow near a "
+      "patched place "
+      "may be wrong; record with --kcore");
 }
 
-Result<std::unique_ptr<Session::State>> load(const std::shared_ptr<File>& file, std::string_view name,
-                                             std::string folder, Options options) {
-  const auto about_input = [&](const Error& error) {
-    return Error{fmt::format("{}: {}", name, error.message)};
-  };
+Result<std::unique_ptr<Session::State>> load(Result<Input> opened, Options& options) {
+  if (!opened) return opened.error();
   auto state = std::make_unique<Session::State>();
   state->options = std::move(options);
-  auto recording = read_recording(file, folder, state->registry, state->options);
+  const Input& input = state->input = std::move(*opened);
+  const auto about_input = [&](const Error& error) {
+    return Error{fmt::format("{}: {}", input.name, error.message)};
+  };
+  auto recording = read_recording(input.file, input.folder, state->registry, state->options);
   if (!recording) return about_input(recording.error());
   state->recording = std::move(*recording);
   if (const auto trace_id = state->options.trace_id) {
@@ -117,12 +104,15 @@ Result<std::unique_ptr<Session::State>> load(const std::shared_ptr<File>& file, 
   }
   if (const auto error = apply_registers(*state)) return about_input(*error);
   check_folders(*state);
+  check_vmlinux(*state);
 
-  auto program =
-      Program::load(state->recording.sideband, state->options.images,
-                    {state->options.symfs, state->options.debug_dirs, build_id_cache(), std::move(folder)});
+  const Options& given = state->options;
+  auto program = Program::load(
+      state->recording.sideband, given.images,
+      {given.symfs, given.debug_dirs, input.build_id_caches, input.folder, given.vmlinux, given.kallsyms});
   if (!program) return program.error();
   state->program = std::move(*program);
+  std::ranges::copy(state->program->load_warnings(), std::back_inserter(state->recording.warnings));
   state->threads.emplace(state->recording.sideband);
   state->blocks.emplace(*state->program);
   return state;
@@ -131,19 +121,13 @@ Result<std::unique_ptr<Session::State>> load(const std::shared_ptr<File>& file, 
 }  // namespace
 
 Result<Session> Session::open(const std::string& path, Options options) {
-  const std::string file_path = file_of(path);
-  const auto file = open_file(file_path);
-  if (!file) return file.error();
-  const bool piped = path == "-";
-  const std::filesystem::path folder = std::filesystem::path(file_path).parent_path();
-  auto state = load(*file, piped ? "standard input" : path, piped ? "" : (folder.empty() ? "." : folder),
-                    std::move(options));
+  auto state = load(open_input(path, options), options);
   if (!state) return state.error();
   return Session(std::move(*state));
 }
 
 Result<Session> Session::open_memory(std::span<const std::uint8_t> bytes, Options options) {
-  auto state = load(borrow_memory(bytes), "the recording in memory", "", std::move(options));
+  auto state = load(open_input(bytes, options), options);
   if (!state) return state.error();
   return Session(std::move(*state));
 }

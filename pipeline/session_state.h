@@ -7,6 +7,7 @@
 #include "core/block_table.h"
 #include "core/recording.h"
 #include "core/threads.h"
+#include "pipeline/input.h"
 #include "pipeline/registry.h"
 #include "symbolize/program.h"
 #include "tracedec/session.h"
@@ -14,6 +15,7 @@
 namespace tracedec {
 
 struct Session::State {
+  Input input;
   Options options;
   Registry registry;
   Recording recording;

@@ -34,6 +34,7 @@ Slice Slice::take_until(std::uint64_t time_ns, const BlockTable& table) {
     head.stretch.next_ip = address(table[blocks()[blocks_taken]]);
   }
 
+  follows_skip = false;
   stretch.time_ns = cut->value;
   stretch.first_block = head.stretch.end_block;
   stretch.first_event = head.stretch.end_event + 1;

@@ -15,6 +15,7 @@ struct Slice {
   std::size_t stream = ~std::size_t{0};  ///< None for a loss that belongs to no stream.
   std::int32_t cpu = unknown_id;
   Moment collected = 0;              ///< When its run was. Orders slices that have no time.
+  bool follows_skip = false;         ///< Trace before it in its stream was not decoded.
   std::uint32_t blocks_cut_off = 0;  ///< From its front. The events' positions still count them.
 
   std::span<BlockId> blocks() const { return piece->blocks_of(stretch); }

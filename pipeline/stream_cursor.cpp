@@ -25,9 +25,35 @@ StreamCursor::StreamCursor(Session::State& session, std::size_t stream, Workers&
       look_ahead_(look_ahead),
       metering_(metering_for(session, stream_)),
       sharing_(metering_, *session.blocks) {
-  if (session.tail_bytes) bytes_to_pass_ = start_ = start_of_tail(*session.tail_bytes);
-  accounts_.pass_over(start_);
+  plan_skips();
   plan_ahead();
+}
+
+bool StreamCursor::splits_runs() const {
+  return protocol_->splits_runs != nullptr && protocol_->splits_runs(stream_, session_.options.engine);
+}
+
+/// The least parts that can be decoded alone.
+std::vector<Window> StreamCursor::windows() const {
+  std::vector<Window> all;
+  for (const TraceRun& run : stream_.runs) {
+    if (!is_wanted(run)) continue;
+    const std::uint64_t step = splits_runs() ? window_size : run.size();
+    for (std::uint64_t begin = 0; begin < run.size(); begin += step)
+      all.push_back({&stream_, &run, begin, std::min(begin + step, run.size())});
+  }
+  return all;
+}
+
+void StreamCursor::plan_skips() {
+  if (session_.tail_bytes) start_ = start_of_tail(*session_.tail_bytes);
+  if (start_ > 0) skips_.push_back({0, start_});
+  if (const auto times = protocol_ != nullptr ? wanted_times(session_, stream_) : std::nullopt) {
+    for (const ByteRange& skip : windows_to_skip(windows(), *times, *protocol_, workers_)) {
+      if (skip.end > start_) skips_.push_back({std::max(skip.begin, start_), skip.end});
+    }
+  }
+  for (const ByteRange& skip : skips_) accounts_.pass_over(skip.end - skip.begin);
 }
 
 bool StreamCursor::is_wanted(const TraceRun& run) const {
@@ -38,13 +64,11 @@ std::uint64_t StreamCursor::start_of_tail(std::uint64_t tail_bytes) const {
   std::uint64_t size = 0;
   for (const TraceRun& run : stream_.runs) size += is_wanted(run) ? run.size() : 0;
   if (size <= tail_bytes) return 0;
-  const bool splits =
-      protocol_->splits_runs != nullptr && protocol_->splits_runs(stream_, session_.options.engine);
   std::uint64_t start = 0;
   for (const TraceRun& run : stream_.runs) {
     if (!is_wanted(run)) continue;
     const std::uint64_t within = size - tail_bytes - start;
-    if (within < run.size()) return start + (splits ? within - within % window_size : 0);
+    if (within < run.size()) return start + (splits_runs() ? within - within % window_size : 0);
     start += run.size();
   }
   return start;
@@ -53,19 +77,23 @@ std::uint64_t StreamCursor::start_of_tail(std::uint64_t tail_bytes) const {
 void StreamCursor::plan_ahead() {
   while (planned_run_ < stream_.runs.size() && steps_.size() < look_ahead_) {
     const TraceRun& run = stream_.runs[planned_run_];
-    if (is_wanted(run) && bytes_to_pass_ > 0) {
-      planned_bytes_ = std::min(bytes_to_pass_, run.size());
-      bytes_to_pass_ -= planned_bytes_;
+    const std::uint64_t size = is_wanted(run) ? run.size() : 0;
+    bool follows_skip = false;
+    while (planned_bytes_ < size && !skips_.empty() &&
+           skips_.front().begin <= planned_run_start_ + planned_bytes_) {
+      planned_bytes_ = std::min(skips_.front().end - planned_run_start_, size);
+      if (skips_.front().end <= planned_run_start_ + size) skips_.pop_front();
+      follows_skip = true;
     }
-    if (is_wanted(run) && planned_bytes_ < run.size()) {
-      const std::uint64_t begin =
-          std::exchange(planned_bytes_, std::min(planned_bytes_ + window_size, run.size()));
-      steps_.push_back(
-          {&run, workers_.submit(*protocol_, {&stream_, &run, begin, planned_bytes_, metering_})});
+    if (planned_bytes_ < size) {
+      const std::uint64_t begin = std::exchange(planned_bytes_, std::min(planned_bytes_ + window_size, size));
+      steps_.push_back({&run, workers_.submit(*protocol_, {&stream_, &run, begin, planned_bytes_, metering_}),
+                        follows_skip});
       continue;
     }
-    steps_.push_back({&run, nullptr});
+    steps_.push_back({&run, nullptr, follows_skip});
     ++planned_run_;
+    planned_run_start_ += size;
     planned_bytes_ = 0;
   }
 }
@@ -80,6 +108,7 @@ void StreamCursor::add(const std::shared_ptr<Piece>& piece, Stretch stretch) {
 
   last_context_ = stretch.context;
   Slice slice{piece, stretch, index_, stream_.cpu, collected_};
+  slice.follows_skip = std::exchange(has_skipped_, false);
   if (std::exchange(may_join_, true)) join_at_sync_point(slices_.back(), slice, *session_.blocks);
   slices_.push_back(std::move(slice));
 }
@@ -97,6 +126,10 @@ void StreamCursor::add_losses(const TraceRun& run) {
     if (last_context_) slice.piece->events[0].ip = slices_.back().stretch.next_ip;
     add(slice.piece, slice.stretch);
   }
+  end_flow();
+}
+
+void StreamCursor::end_flow() {
   may_join_ = false;
   last_context_.reset();
   time_ns_.reset();
@@ -107,6 +140,12 @@ void StreamCursor::take_step() {
   steps_.pop_front();
   plan_ahead();
   collected_ = std::max(collected_, step.run->moment(0));
+  if (step.follows_skip) {
+    sharing_.end_run();
+    add_shared_pieces();
+    end_flow();
+    has_skipped_ = true;
+  }
   if (!step.job) {
     sharing_.end_run();
     add_shared_pieces();

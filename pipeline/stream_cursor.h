@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "pipeline/accounts.h"
+#include "pipeline/seek.h"
 #include "pipeline/slice.h"
 #include "pipeline/workers.h"
 #include "stages/interval_sharing.h"
@@ -36,14 +37,19 @@ class StreamCursor {
   struct Step {
     const TraceRun* run;
     std::shared_ptr<Workers::Job> job;
+    bool follows_skip;
   };
 
   bool is_wanted(const TraceRun& run) const;
   std::uint64_t start_of_tail(std::uint64_t tail_bytes) const;
+  bool splits_runs() const;
+  std::vector<Window> windows() const;
+  void plan_skips();
   void plan_ahead();
   void take_step();
   void add_shared_pieces();
   void add_losses(const TraceRun& run);
+  void end_flow();
   void add(const std::shared_ptr<Piece>& piece, Stretch stretch);
 
   Session::State& session_;
@@ -56,8 +62,10 @@ class StreamCursor {
 
   Metering metering_;
   IntervalSharing sharing_;
-  std::uint64_t start_ = 0;  // In the bytes of the wanted runs.
-  std::uint64_t bytes_to_pass_ = 0;
+  std::uint64_t start_ = 0;  // These three count the bytes of the wanted runs.
+  std::deque<ByteRange> skips_;
+  std::uint64_t planned_run_start_ = 0;
+  bool has_skipped_ = false;  // Since the last slice.
 
   std::size_t planned_run_ = 0;
   std::uint64_t planned_bytes_ = 0;

@@ -65,7 +65,7 @@ std::string info(Session& session, const Style& style) {
   const Session::State& state = session.state();
   Description description{state.recording};
   for (const auto& [tid, thread] : state.threads->by_tid()) {
-    description.threads.push_back({thread.pid, tid, state.threads->comm(tid, ~Moment{0})});
+    description.threads.push_back({thread.lives.back().second, tid, state.threads->comm(tid, ~Moment{0})});
   }
   for (const ImageId id : state.program->images()) description.images.push_back(&state.program->image(id));
   std::set<std::string_view> workarounds;

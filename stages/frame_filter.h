@@ -8,6 +8,7 @@
 #include "core/by_id.h"
 #include "core/calls.h"
 #include "core/profile.h"
+#include "core/timeline.h"
 
 namespace tracedec {
 
@@ -38,6 +39,9 @@ class FrameFilter {
   std::uint32_t level(const ThreadView& thread, const Scope& scope) {
     return level(outer_levels_[thread.index].back(), scope);
   }
+  /// Leaves out of a stack, outermost first, what is too deep. False if it is outside the function.
+  bool cut(std::vector<StackPart>& stack);
+
   void enter(const ThreadView& thread);
   void leave(const ThreadView& thread) { outer_levels_[thread.index].pop_back(); }
 

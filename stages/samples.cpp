@@ -173,26 +173,12 @@ class Sampler final : public CallStage {
     elapsed_ns_ += duration;
   }
 
-  /// Leaves out what is deeper than the filter allows. `stack_` is outermost first.
-  void cut_to_depth() {
-    std::uint32_t level = 0;
-    for (std::size_t i = 0; i < stack_.size(); ++i) {
-      scopes_.clear();
-      for (const Scope* scope = stack_[i].location->scope; scope != nullptr; scope = scope->parent)
-        scopes_.push_back(scope);
-      for (; !scopes_.empty() && level < filter_.depth(); scopes_.pop_back())
-        level = filter_.step(level, *scopes_.back());
-      stack_[i].hidden = static_cast<std::uint32_t>(scopes_.size());
-      if (level == filter_.depth()) stack_.resize(i + 1);
-    }
-  }
-
   void write(Progress& progress, const Batch& thread, std::span<const Frame> frames, Sample sample) {
     stack_.clear();
     for (std::size_t i = 0; i < frames.size(); ++i)
       stack_.push_back(
           {i + 1 < frames.size() ? frames[i + 1].call_site : sample.location, 0, frames[i].inferred});
-    if (filter_.depth() != FrameFilter::any_depth) cut_to_depth();
+    if (filter_.depth() != FrameFilter::any_depth) filter_.cut(stack_);
     std::ranges::reverse(stack_);
     sample.stack = stack_;
     sample.instructions = std::exchange(progress.instructions, 0);
@@ -209,7 +195,6 @@ class Sampler final : public CallStage {
   ById<std::uint16_t> sizes_;     // By block: far denser than the table.
   std::uint64_t elapsed_ns_ = 0;  // In this run of blocks.
   std::vector<StackPart> stack_;
-  std::vector<const Scope*> scopes_;
 };
 
 }  // namespace

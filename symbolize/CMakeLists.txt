@@ -5,4 +5,4 @@ llvm_map_components_to_libnames(llvm_parts object demangle debuginfodwarf x86des
                                 aarch64desc aarch64disassembler aarch64info armdesc armdisassembler arminfo)
 target_include_directories(tracedec_symbolize SYSTEM PRIVATE ${LLVM_INCLUDE_DIRS})
 target_link_libraries(tracedec_symbolize PUBLIC tracedec_core PRIVATE ${llvm_parts} PkgConfig::capstone Zydis::Zydis
-                      PkgConfig::libzstd ${LIBDEFLATE} ${LIBLZMA})
+                      PkgConfig::libzstd ${LIBDEFLATE} ${LIBLZMA} ${CMAKE_DL_LIBS})

@@ -1,6 +1,10 @@
 #include "symbolize/address_history.h"
 
 #include <algorithm>
+#include <set>
+#include <utility>
+
+#include "symbolize/jit_dump.h"
 
 namespace tracedec {
 namespace {
@@ -17,56 +21,72 @@ std::vector<const Record*> by_moment(const std::vector<Record>& records) {
 }  // namespace
 
 AddressHistory::AddressHistory(const Sideband& sideband, const std::vector<Mapping>& given,
-                               ImageStore& images)
-    : images_(images) {
+                               kernel::Memory kernel, ImageStore& images, std::vector<std::string>& warnings)
+    : images_(images), shared_(std::move(kernel.at_start)), kernel_changes_(std::move(kernel.changes)) {
   const auto tasks = by_moment(sideband.tasks);
   auto task = tasks.begin();
+  std::set<std::string_view> jit_dumps;
   for (const MappingRecord* record : by_moment(sideband.mappings)) {
     for (; task != tasks.end() && (*task)->moment <= record->moment; ++task) apply(**task, sideband.timed);
-    apply(images_.look_into_archive(*record));
+    if (record->kernel) continue;
+    if (!names_jit_dump(record->path)) {
+      apply(images_.look_into_archive(*record));
+    } else if (jit_dumps.insert(record->path).second) {
+      add_generated(*record, load_jit_dump(record->path, sideband, images, warnings));
+    }
   }
   for (; task != tasks.end(); ++task) apply(**task, sideband.timed);
 
   for (const Mapping& mapping : given) {
     map(shared_, mapping);
+    map(guest_, mapping);
     for (AddressSpace& space : spaces_) map(space, mapping);
   }
 }
 
 AddressSpace& AddressHistory::begin_era(std::int32_t pid, Moment from, AddressSpace space) {
-  AddressSpace& kept = spaces_.emplace_back(std::move(space));
-  processes_[pid].push_back({from, &kept, false});
-  return kept;
+  std::vector<Era>& eras = processes_[pid];
+  eras.push_back({from, &spaces_.emplace_back(std::move(space)), false, eras.back().generated});
+  return spaces_.back();
+}
+
+void AddressHistory::begin_program(std::int32_t pid, Moment from) {
+  processes_[pid].push_back({from, &spaces_.emplace_back(&shared_), false});
 }
 
 void AddressHistory::apply(const TaskRecord& task, bool timed) {
   // Without time, the trace before an exec cannot be told from the trace after it, so both programs stay.
-  if (task.kind == TaskRecord::Kind::exec && timed) begin_era(task.pid, task.moment, AddressSpace(&shared_));
+  if (task.kind == TaskRecord::Kind::exec && timed) begin_program(task.pid, task.moment);
   if (task.kind != TaskRecord::Kind::fork || task.pid == task.parent_pid) return;
-
   const auto parent = processes_.find(task.parent_pid);
-  if (parent == processes_.end()) {
-    begin_era(task.pid, task.moment, AddressSpace(&shared_));
-  } else {
-    AddressSpace* inherited = parent->second.back().space;
-    processes_[task.pid].push_back({task.moment, inherited, true});
-  }
+  if (parent == processes_.end()) return begin_program(task.pid, task.moment);
+  Era era{task.moment, parent->second.back().space, true, parent->second.back().generated};
+  for (Generated& generated : era.generated) generated.until = std::min(generated.until, task.moment);
+  processes_[task.pid].push_back(std::move(era));
+}
+
+void AddressHistory::add_generated(const MappingRecord& record, CodeChanges changes) {
+  if (!processes_.contains(record.pid)) begin_program(record.pid, 0);
+  processes_[record.pid].back().generated.push_back(
+      {&generated_.emplace_back(std::move(changes)), ~Moment{0}});
 }
 
 void AddressHistory::apply(const MappingRecord& record) {
   const std::uint64_t size = std::min(record.size, no_address - record.start);
-  const Mapping mapping{record.start, record.start + size, record.file_offset, images_.add(record)};
+  // A JIT's list of names goes by address.
+  const std::uint64_t offset = is_anonymous(record.path) ? record.start : record.file_offset;
+  const Mapping mapping{record.start, record.start + size, offset, images_.add(record)};
   if (record.pid == unknown_id) {
     map(shared_, mapping);
     return;
   }
-  if (!processes_.contains(record.pid)) begin_era(record.pid, 0, AddressSpace(&shared_));
+  if (!processes_.contains(record.pid)) begin_program(record.pid, 0);
   Era& era = processes_[record.pid].back();
   if (era.from != record.moment && replaces_code(*era.space, mapping)) {
     map(begin_era(record.pid, record.moment, *era.space), mapping);
     return;
   }
-  if (era.inherited) era = {era.from, &spaces_.emplace_back(*era.space), false};
+  if (std::exchange(era.inherited, false)) era.space = &spaces_.emplace_back(*era.space);
   map(*era.space, mapping);
 }
 
@@ -78,12 +98,8 @@ bool AddressHistory::replaces_code(const AddressSpace& space, const Mapping& map
 }
 
 void AddressHistory::map(AddressSpace& space, Mapping mapping) {
-  // Anonymous memory has no blocks, so its bias does not matter.
-  if (!images_.is_anonymous(mapping.image)) {
-    while (space.bias_of(mapping.image).value_or(mapping.bias()) != mapping.bias()) {
-      mapping.image = images_.twin(mapping.image);
-    }
-  }
+  while (space.bias_of(mapping.image).value_or(mapping.bias()) != mapping.bias())
+    mapping.image = images_.twin(mapping.image);
   space.map(mapping);
 }
 
@@ -94,17 +110,42 @@ std::span<const AddressHistory::Era> AddressHistory::eras_of(std::int32_t pid) c
   return process != processes_.end() ? process->second : std::span<const Era>();
 }
 
-const AddressSpace& AddressHistory::at(std::int32_t pid, Moment moment) const {
+const AddressHistory::Era* AddressHistory::era_at(std::int32_t pid, Moment moment) const {
   const auto eras = eras_of(pid);
-  if (eras.empty()) return shared_;
+  if (eras.empty()) return nullptr;
   const auto next = std::ranges::upper_bound(eras, moment, {}, &Era::from);
-  return *(next == eras.begin() ? next : std::prev(next))->space;
+  return &*(next == eras.begin() ? next : std::prev(next));
+}
+
+const AddressSpace& AddressHistory::view(const AddressSpace& below, const CodeChanges& changes,
+                                         Moment moment) const {
+  if (changes.empty()) return below;
+  moment = changes.last_change(moment);
+  const std::lock_guard lock(views_mutex_);
+  return views_.try_emplace({&below, &changes, moment}, below, changes, moment).first->second;
+}
+
+const AddressSpace& AddressHistory::at(std::int32_t pid, Moment moment) const {
+  if (pid == guest_pid) return guest_;
+  const Era* era = era_at(pid, moment);
+  if (era == nullptr) return view(shared_, kernel_changes_, moment);
+  const AddressSpace* space = era->space;
+  for (const auto& [changes, until] : era->generated)
+    space = &view(*space, *changes, std::min(moment, until));
+  return view(*space, kernel_changes_, moment);
 }
 
 std::optional<Moment> AddressHistory::next_change(std::int32_t pid, Moment moment) const {
+  std::optional<Moment> first = kernel_changes_.next_change(moment);
+  const auto consider = [&](Moment change) { first = std::min(first.value_or(change), change); };
   const auto eras = eras_of(pid);
-  const auto next = std::ranges::upper_bound(eras, moment, {}, &Era::from);
-  return next != eras.end() ? std::optional(next->from) : std::nullopt;
+  if (const auto next = std::ranges::upper_bound(eras, moment, {}, &Era::from); next != eras.end())
+    consider(next->from);
+  if (eras.empty()) return first;
+  for (const auto& [changes, until] : era_at(pid, moment)->generated) {
+    if (const auto next = changes->next_change(moment); next && *next <= until) consider(*next);
+  }
+  return first;
 }
 
 }  // namespace tracedec

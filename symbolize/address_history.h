@@ -2,11 +2,14 @@
 
 #include <deque>
 #include <map>
+#include <mutex>
+#include <tuple>
 #include <vector>
 
 #include "core/address_space.h"
 #include "core/sideband.h"
 #include "symbolize/image_store.h"
+#include "symbolize/kernel/memory.h"
 
 namespace tracedec {
 
@@ -18,7 +21,8 @@ namespace tracedec {
 class AddressHistory {
  public:
   /// `given` mappings are in every space, over whatever was recorded.
-  AddressHistory(const Sideband& sideband, const std::vector<Mapping>& given, ImageStore& images);
+  AddressHistory(const Sideband& sideband, const std::vector<Mapping>& given, kernel::Memory kernel,
+                 ImageStore& images, std::vector<std::string>& warnings);
   AddressHistory(const AddressHistory&) = delete;
   AddressHistory& operator=(const AddressHistory&) = delete;
 
@@ -26,21 +30,36 @@ class AddressHistory {
   std::optional<Moment> next_change(std::int32_t pid, Moment moment) const;
 
  private:
+  /// A JIT's code. A child process has its parent's as it was at the fork.
+  struct Generated {
+    const CodeChanges* changes;
+    Moment until;
+  };
   struct Era {
     Moment from;
     AddressSpace* space;
     bool inherited;  // Still the parent's, and copied before it changes.
+    std::vector<Generated> generated{};
   };
 
   std::span<const Era> eras_of(std::int32_t pid) const;
   void apply(const TaskRecord& task, bool timed);
   void apply(const MappingRecord& record);
+  void add_generated(const MappingRecord& record, CodeChanges changes);
+  void begin_program(std::int32_t pid, Moment from);
+  const Era* era_at(std::int32_t pid, Moment moment) const;
+  const AddressSpace& view(const AddressSpace& below, const CodeChanges& changes, Moment moment) const;
   AddressSpace& begin_era(std::int32_t pid, Moment from, AddressSpace space);
   bool replaces_code(const AddressSpace& space, const Mapping& mapping) const;
   void map(AddressSpace& space, Mapping mapping);
 
   ImageStore& images_;
   AddressSpace shared_;
+  CodeChanges kernel_changes_;
+  AddressSpace guest_;
+  std::deque<CodeChanges> generated_;
+  mutable std::mutex views_mutex_;
+  mutable std::map<std::tuple<const AddressSpace*, const CodeChanges*, Moment>, AddressSpace> views_;
   std::deque<AddressSpace> spaces_;
   std::map<std::int32_t, std::vector<Era>> processes_;
 };

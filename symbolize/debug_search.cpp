@@ -6,6 +6,7 @@
 #include <fmt/format.h>
 
 #include "symbolize/byte_reader.h"
+#include "symbolize/debuginfod.h"
 
 namespace tracedec {
 namespace {
@@ -35,11 +36,7 @@ fs::path folder_of(const std::string& file) { return fs::path(file).parent_path(
 
 DebugSearch::DebugSearch(const Image& image, const SearchPaths& paths, Warnings& warnings)
     : image_(image), paths_(paths), warnings_(warnings), roots_(paths.debug_dirs) {
-  roots_.push_back(in_symfs(std::string(system_root)));
-}
-
-std::string DebugSearch::in_symfs(const std::string& path) const {
-  return paths_.symfs.empty() ? path : below(paths_.symfs, path);
+  roots_.push_back(paths_.in_symfs(std::string(system_root)));
 }
 
 std::vector<std::string> DebugSearch::debug_places(const std::string& build_id,
@@ -56,8 +53,8 @@ std::vector<std::string> DebugSearch::debug_places(const std::string& build_id,
     places.insert(places.end(), {folder / link, folder / ".debug" / link});
   }
   if (!has_id) return places;
-  if (!paths_.build_id_cache.empty())
-    places.push_back(by_build_id(paths_.build_id_cache, build_id) + "/debug");
+  for (const std::string& cache : paths_.build_id_caches)
+    places.push_back(by_build_id(cache, build_id) + "/debug");
   // A copy from before it was stripped.
   for (const std::string& root : paths_.debug_dirs) {
     places.insert(places.end(), {below(root, image_.path), below(root, fs::path(image_.path).filename())});
@@ -72,21 +69,27 @@ std::unique_ptr<ObjectFile> DebugSearch::debug_file(ObjectFile& image) const {
   reader.take(-reader.address() % 4);
   const std::uint64_t checksum = reader.number(4);
 
-  std::unique_ptr<ObjectFile> symbols_only;
+  std::unique_ptr<ObjectFile> best;
   std::string misfit;
-  for (const std::string& place : debug_places(build_id, link)) {
+  const auto suffices = [&](const std::string& place) {
     auto file = place != image_.found_at ? ObjectFile::open(place, warnings_) : nullptr;
-    if (!file) continue;
+    if (!file) return false;
+    const bool has_dwarf = file->has(".debug_info");
     if (build_id.empty() ? crc32_of(file->bytes()) != checksum : file->layout().build_id != build_id) {
-      if (misfit.empty() && file->has(".debug_info")) misfit = place;
-    } else if (file->has(".debug_info")) {
-      return file;
-    } else if (!symbols_only && file->has(".symtab")) {
-      symbols_only = std::move(file);
+      if (misfit.empty() && has_dwarf) misfit = place;
+      return false;
     }
+    if (has_dwarf || (!best && file->has(".symtab"))) best = std::move(file);
+    return has_dwarf;
+  };
+  const bool is_found = std::ranges::any_of(debug_places(build_id, link), suffices) ||
+                        suffices(debuginfod::fetch(debuginfod::Wanted::debug_file, build_id));
+  if (!is_found && !misfit.empty()) warnings_.add(image.path(), Warnings::Kind::wrong_debug_file, misfit);
+  if (best) {
+    paths_.used->add(best->bytes(), {build_id.size() > 2 ? by_build_id("debug", build_id) + ".debug"
+                                                         : below("debug", folder_of(image_.path) / link)});
   }
-  if (!misfit.empty()) warnings_.add(image.path(), Warnings::Kind::wrong_debug_file, misfit);
-  return symbols_only;
+  return best;
 }
 
 std::unique_ptr<ObjectFile> DebugSearch::supplement(ObjectFile& file) const {
@@ -96,7 +99,7 @@ std::unique_ptr<ObjectFile> DebugSearch::supplement(ObjectFile& file) const {
   // A relative path starts from the file itself, not from a link to it in .build-id.
   std::error_code ignored;
   const fs::path folder = fs::weakly_canonical(file.path(), ignored).parent_path();
-  std::vector<std::string> places{path.is_absolute() ? fs::path(in_symfs(path)) : folder / path,
+  std::vector<std::string> places{path.is_absolute() ? fs::path(paths_.in_symfs(path)) : folder / path,
                                   folder / path.filename()};
   for (const std::string& root : roots_) {
     if (link.id.size() > 2) places.push_back(by_build_id(root, link.id) + ".debug");
@@ -104,20 +107,32 @@ std::unique_ptr<ObjectFile> DebugSearch::supplement(ObjectFile& file) const {
       places.push_back(below(root, link.path.substr(system_root.size())));
     places.insert(places.end(), {below(root, path), below(root, path.filename())});
   }
-  for (const std::string& place : places) {
-    auto found = ObjectFile::open(place, warnings_);
-    if (!found) continue;
+  std::unique_ptr<ObjectFile> found;
+  const auto fits = [&](const std::string& place) {
+    found = ObjectFile::open(place, warnings_);
+    if (!found) return false;
     const SupplementLink own = supplement_link(*found);
-    if (own.path.empty() && (found->has(".debug_sup") ? own.id : found->layout().build_id) == link.id)
-      return found;
+    return own.path.empty() && (found->has(".debug_sup") ? own.id : found->layout().build_id) == link.id;
+  };
+  if (!std::ranges::any_of(places, fits) &&
+      !fits(debuginfod::fetch(debuginfod::Wanted::debug_file, link.id))) {
+    warnings_.add(file.path(), Warnings::Kind::missing_supplement, link.path);
+    return nullptr;
   }
-  warnings_.add(file.path(), Warnings::Kind::missing_supplement, link.path);
-  return nullptr;
+  paths_.used->add(found->bytes(),
+                   {link.id.size() > 2 ? by_build_id("debug", link.id) + ".debug" : below("debug", path)});
+  return found;
+}
+
+void DebugSearch::note_use(const ObjectFile& split, std::string_view folder, std::string_view name) const {
+  const std::string path =
+      split.has(".debug_cu_index") ? image_.path + ".dwp" : (fs::path(folder) / name).string();
+  paths_.used->add(split.bytes(), {below("symfs", path), below("debug", path)});
 }
 
 std::vector<std::string> DebugSearch::package_places(const ObjectFile& file) const {
   const std::string package = image_.path + ".dwp";
-  std::vector<std::string> places{file.path() + ".dwp", in_symfs(package)};
+  std::vector<std::string> places{file.path() + ".dwp", paths_.in_symfs(package)};
   if (!image_.found_at.empty()) places.push_back(image_.found_at + ".dwp");
   for (const std::string& root : roots_) {
     places.insert(places.end(), {below(root, package), below(root, fs::path(package).filename())});
@@ -128,7 +143,7 @@ std::vector<std::string> DebugSearch::package_places(const ObjectFile& file) con
 std::vector<std::string> DebugSearch::split_places(const ObjectFile& file, std::string_view folder,
                                                    std::string_view name) const {
   const fs::path as_built = fs::path(folder) / name;
-  std::vector<std::string> places{in_symfs(as_built)};
+  std::vector<std::string> places{paths_.in_symfs(as_built)};
   std::vector<std::string> roots = paths_.debug_dirs;
   roots.push_back(folder_of(file.path()));
   if (!image_.found_at.empty()) roots.push_back(folder_of(image_.found_at));

@@ -27,8 +27,10 @@ class DebugSearch {
   std::vector<std::string> split_places(const ObjectFile& file, std::string_view folder,
                                         std::string_view name) const;
 
+  /// Call for the one of those that had the unit.
+  void note_use(const ObjectFile& split, std::string_view folder, std::string_view name) const;
+
  private:
-  std::string in_symfs(const std::string& path) const;
   std::vector<std::string> debug_places(const std::string& build_id, const std::string& link) const;
 
   const Image& image_;

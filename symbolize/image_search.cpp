@@ -4,21 +4,16 @@
 #include <filesystem>
 
 #include <fmt/core.h>
+#include <link.h>
+#include <sys/auxv.h>
 
+#include "symbolize/debuginfod.h"
 #include "symbolize/zip.h"
 
 namespace tracedec {
 namespace {
 
 namespace fs = std::filesystem;
-
-/// Old perf stores every id as 20 bytes, padded with zeros; longer ones are cut to that.
-bool same_build_id(std::string_view recorded, std::string_view found) {
-  constexpr std::size_t longest_recorded = 40;
-  found = found.substr(0, std::max(longest_recorded, recorded.size()));
-  return !found.empty() && recorded.starts_with(found) &&
-         recorded.find_first_not_of('0', found.size()) == std::string_view::npos;
-}
 
 fs::path without_deleted_mark(std::string_view path) {
   constexpr std::string_view mark = " (deleted)";
@@ -39,16 +34,16 @@ std::vector<std::string> places_for(const Image& image, const SearchPaths& paths
   const bool has_id = image.build_id.size() > 2;
   const fs::path path = without_deleted_mark(image.path);
   std::vector<std::string> places;
-  if (is_file) places.push_back(paths.symfs.empty() ? path.string() : below(paths.symfs, path));
+  if (is_file) places.push_back(paths.in_symfs(path));
   for (const std::string& folder : paths.debug_dirs) {
     if (has_id) places.push_back(by_build_id(folder, image.build_id));
     if (is_file) places.push_back(below(folder, path));
     if (is_file) add_by_name(folder, path, places);
   }
   if (!has_id) return places;
-  for (const std::string& cache :
-       {paths.symfs.empty() ? "" : below(paths.symfs, ".debug"), paths.build_id_cache}) {
-    if (cache.empty()) continue;
+  std::vector<std::string> caches = paths.build_id_caches;
+  if (!paths.symfs.empty()) caches.insert(caches.begin(), below(paths.symfs, ".debug"));
+  for (const std::string& cache : caches) {
     const std::string entry = by_build_id(cache, image.build_id);
     std::error_code ignored;
     // Before perf 4.8 the entry was the file itself.
@@ -89,7 +84,54 @@ std::string objection(Image& image, Bytes file) {
   return layout && layout->debug_only ? "holds debug information only" : "";
 }
 
+void note_use(const Image& image, Bytes whole_file, const SearchPaths& paths) {
+  std::string path = without_deleted_mark(image.path);
+  if (whole_file.size() != image.bytes.size()) path = path.substr(0, path.find(member_mark));
+  std::vector<std::string> names;
+  if (!path.starts_with('[')) names.push_back(below("symfs", path));
+  if (image.build_id.size() > 2) names.push_back(by_build_id("debug", image.build_id));
+  paths.used->add(whole_file, names);
+}
+
+std::unique_ptr<MappedFile> try_place(Image& image, const std::string& place, const SearchPaths& paths) {
+  auto file = open_place(place);
+  const std::string reason = file ? objection(image, file->bytes) : file.error().message;
+  if (file && reason.empty()) {
+    image.bytes = file->bytes;
+    image.found_at = place;
+    note_use(image, file->file->bytes(), paths);
+    return std::move(file->file);
+  }
+  const std::string note = reason.empty() ? place : fmt::format("{} ({})", place, reason);
+  if (std::ranges::find(image.searched, note) == image.searched.end()) image.searched.push_back(note);
+  return nullptr;
+}
+
+/// The one in this process, if it is the same build.
+bool take_own_vdso(Image& image, const SearchPaths& paths) {
+  // NOLINTNEXTLINE(performance-no-int-to-ptr): the kernel gives its address as a number
+  const auto* header = reinterpret_cast<const ElfW(Ehdr)*>(getauxval(AT_SYSINFO_EHDR));
+  if (header == nullptr) return false;
+  const Bytes vdso(reinterpret_cast<const std::uint8_t*>(header),
+                   header->e_shoff + std::size_t{header->e_shnum} * header->e_shentsize);
+  if (!same_build_id(image.build_id, elf::read_layout(vdso).value_or(elf::Layout{}).build_id)) return false;
+  image.bytes = vdso;
+  note_use(image, vdso, paths);
+  return true;
+}
+
 }  // namespace
+
+bool same_build_id(std::string_view recorded, std::string_view found) {
+  constexpr std::size_t longest_recorded = 40;
+  found = found.substr(0, std::max(longest_recorded, recorded.size()));
+  return !found.empty() && recorded.starts_with(found) &&
+         recorded.find_first_not_of('0', found.size()) == std::string_view::npos;
+}
+
+std::string SearchPaths::in_symfs(const std::string& path) const {
+  return symfs.empty() ? path : below(symfs, path);
+}
 
 std::string below(const std::string& root, const std::string& path) {
   return fs::path(root) / (fs::path("/") / path).lexically_normal().relative_path();
@@ -108,15 +150,18 @@ bool is_anonymous(std::string_view path) {
 std::unique_ptr<MappedFile> find_image(Image& image, const SearchPaths& paths) {
   if (is_anonymous(image.path)) return nullptr;
   for (const std::string& place : places_for(image, paths)) {
-    auto file = open_place(place);
-    const std::string reason = file ? objection(image, file->bytes) : file.error().message;
-    if (file && reason.empty()) {
-      image.bytes = file->bytes;
-      image.found_at = place;
-      return std::move(file->file);
-    }
-    const std::string note = reason.empty() ? place : fmt::format("{} ({})", place, reason);
-    if (std::ranges::find(image.searched, note) == image.searched.end()) image.searched.push_back(note);
+    if (auto file = try_place(image, place, paths)) return file;
+  }
+  if (image.path == "[vdso]" && !image.build_id.empty() && take_own_vdso(image, paths)) return nullptr;
+  const std::string fetched = debuginfod::fetch(debuginfod::Wanted::executable, image.build_id);
+  return fetched.empty() ? nullptr : try_place(image, fetched, paths);
+}
+
+std::unique_ptr<MappedFile> find_jit_file(Image& image, const SearchPaths& paths) {
+  std::vector<std::string> places = places_for(image, paths);
+  if (!paths.recording_folder.empty()) add_by_name(paths.recording_folder, image.path, places);
+  for (const std::string& place : places) {
+    if (auto file = try_place(image, place, paths)) return file;
   }
   return nullptr;
 }

@@ -7,6 +7,7 @@
 #include "core/code.h"
 #include "symbolize/elf.h"
 #include "symbolize/mapped_file.h"
+#include "symbolize/used_files.h"
 
 namespace tracedec {
 
@@ -14,9 +15,17 @@ namespace tracedec {
 struct SearchPaths {
   std::string symfs{};
   std::vector<std::string> debug_dirs{};
-  std::string build_id_cache{};    ///< perf's, normally ~/.debug.
-  std::string recording_folder{};  ///< Trusted only with a build id to check against.
+  std::vector<std::string> build_id_caches{};  ///< perf's, such as ~/.debug.
+  std::string recording_folder{};              ///< For images, trusted only with a build id to check against.
+  std::string vmlinux{};
+  std::string kallsyms{};
+  std::shared_ptr<UsedFiles> used = std::make_shared<UsedFiles>();
+
+  std::string in_symfs(const std::string& path) const;
 };
+
+/// Old perf stores every id as 20 bytes, padded with zeros; longer ones are cut to that.
+bool same_build_id(std::string_view recorded, std::string_view found);
 
 /// Whether a recorded path names memory with no file behind it, such as generated code.
 bool is_anonymous(std::string_view path);
@@ -26,6 +35,9 @@ inline constexpr std::string_view member_mark = "!/";
 
 /// Looks for the file that `image.path` and `image.build_id` name, and fills in the rest of `image`.
 std::unique_ptr<MappedFile> find_image(Image& image, const SearchPaths& paths);
+
+/// Likewise for a file that a JIT wrote, which has no build id.
+std::unique_ptr<MappedFile> find_jit_file(Image& image, const SearchPaths& paths);
 
 /// A path that a file names, taken from `root`. `..` cannot climb out of it.
 std::string below(const std::string& root, const std::string& path);

@@ -51,22 +51,56 @@ MappingRecord ImageStore::look_into_archive(MappingRecord record) {
 }
 
 ImageId ImageStore::add(const MappingRecord& record) {
-  const auto [known, is_new] = by_path_and_build_id_.try_emplace({record.path, record.build_id});
-  if (is_new) {
-    ImageFile& file = add_file(record.path);
-    file.image.build_id = record.build_id;
-    // The kernel relocates and patches itself and its modules, so their files are not what ran.
-    file.needs_search = !record.kernel;
-    file.in_place = record.in_place;
-    known->second = file.first_id;
+  // Each process has anonymous memory of its own, with names of its own.
+  const bool anonymous = tracedec::is_anonymous(record.path);
+  const auto [known, is_new] = by_path_and_build_id_.try_emplace(
+      {record.path, anonymous ? std::to_string(record.pid) : record.build_id});
+  if (!is_new) return known->second;
+  ImageFile& file = add_file(record.path);
+  file.image.build_id = record.build_id;
+  file.in_place = record.in_place;
+  if (anonymous) {
+    file.is_shown = anonymous_paths_.insert(record.path).second;
+    file.needs_search = false;
+    file.names = [this, &file, pid = record.pid] {
+      Image map{.path = fmt::format("/tmp/perf-{}.map", pid)};
+      file.contents = find_jit_file(map, paths_);
+      return read_perf_map(map.bytes);
+    };
   }
-  return known->second;
+  return known->second = file.first_id;
+}
+
+ImageId ImageStore::add(Image image, NameListReader names) {
+  ImageFile& file = add_file({});
+  file.image = std::move(image);
+  file.needs_search = false;
+  file.names = std::move(names);
+  return file.first_id;
+}
+
+ImageId ImageStore::add_copy(ImageId of) {
+  entries_.push_back({.file = entries_[of].file, .window = entries_[of].window});
+  return static_cast<ImageId>(entries_.size() - 1);
+}
+
+ImageId ImageStore::add_window(ImageId of, Bytes code, std::uint64_t first_offset, bool is_patch) {
+  const Image& whole = entries_[of].file->image;
+  const ImageId id = add_copy(of);
+  entries_[id].window = &windows_.emplace_back(Image{.path = whole.path,
+                                                     .build_id = whole.build_id,
+                                                     .bytes = code,
+                                                     .first_offset = first_offset,
+                                                     .patched = is_patch ? std::optional(of) : std::nullopt});
+  return id;
 }
 
 Result<std::vector<Mapping>> ImageStore::add(const ImageOption& option) {
   // Parts of one file are one image, so that an instruction can lie across two of them.
   const auto given = std::ranges::find_if(files_, [&](const ImageFile& other) {
-    return option.bytes.empty() && other.contents && other.image.found_at == option.path;
+    return option.bytes.empty() ? other.contents && other.image.found_at == option.path
+                                : other.image.bytes.data() == option.bytes.data() &&
+                                      other.image.bytes.size() == option.bytes.size();
   });
   ImageFile& file = given != files_.end() ? *given : add_file(option.path);
   file.needs_search = false;
@@ -106,8 +140,8 @@ Result<std::vector<Mapping>> ImageStore::add(const ImageOption& option) {
 
 ImageId ImageStore::twin(ImageId id) {
   if (!entries_[id].twin) {
-    entries_[id].twin = static_cast<ImageId>(entries_.size());
-    entries_.push_back({entries_[id].file, std::nullopt});
+    const ImageId copy = add_copy(id);
+    entries_[id].twin = copy;
   }
   return *entries_[id].twin;
 }
@@ -119,15 +153,23 @@ bool ImageStore::is_anonymous(ImageId id) const {
 std::vector<ImageId> ImageStore::distinct() const {
   std::vector<ImageId> ids;
   ids.reserve(files_.size());
-  for (const ImageFile& file : files_) ids.push_back(file.first_id);
+  for (const ImageFile& file : files_) {
+    if (file.is_shown) ids.push_back(file.first_id);
+  }
   return ids;
 }
 
 const Image& ImageStore::image(ImageId id) const {
+  return entries_[id].window != nullptr ? *entries_[id].window : whole_image(id);
+}
+
+const Image& ImageStore::whole_image(ImageId id) const {
   ImageFile& file = *entries_[id].file;
   if (!file.needs_search) return file.image;
-  std::call_once(file.searched,
-                 [&] { file.contents = find_image(file.image, file.in_place ? SearchPaths{} : paths_); });
+  std::call_once(file.searched, [&] {
+    file.contents =
+        find_image(file.image, file.in_place ? SearchPaths{.symfs = paths_.recording_folder} : paths_);
+  });
   return file.image;
 }
 

@@ -5,11 +5,13 @@
 #include <memory>
 #include <mutex>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
 #include "core/code.h"
 #include "symbolize/image_search.h"
+#include "symbolize/name_list.h"
 #include "symbolize/zip.h"
 #include "tracedec/options.h"
 
@@ -29,6 +31,22 @@ class ImageStore {
   /// Opens an image that the user gave and says where it lies.
   Result<std::vector<Mapping>> add(const ImageOption& option);
 
+  /// An image that needs no search. Its names come from `names`, or without that from its bytes.
+  ImageId add(Image image, NameListReader names = {});
+
+  /// An id with the names and offsets of another, but with this code from `first_offset` on.
+  ImageId add_window(ImageId of, Bytes code, std::uint64_t first_offset, bool is_patch = false);
+
+  /// Another id for the same.
+  ImageId add_copy(ImageId of);
+
+  /// From `distinct`.
+  void hide(ImageId id) { entries_[id].file->is_shown = false; }
+
+  /// For as long as the store.
+  Bytes keep(std::unique_ptr<MappedFile> file) { return kept_files_.emplace_back(std::move(file))->bytes(); }
+  Bytes keep(std::vector<std::uint8_t> bytes) { return kept_bytes_.emplace_back(std::move(bytes)); }
+
   /// The next of the ids that stand for the same file, for mapping it once more at another address.
   ImageId twin(ImageId id);
 
@@ -39,6 +57,9 @@ class ImageStore {
   std::vector<ImageId> distinct() const;
 
   const Image& image(ImageId id) const;
+  /// What a window was cut from; for any other id, its image.
+  const Image& whole_image(ImageId id) const;
+  const NameListReader& names(ImageId id) const { return entries_[id].file->names; }
   const SearchPaths& paths() const { return paths_; }
 
  private:
@@ -47,13 +68,16 @@ class ImageStore {
     ImageId first_id = 0;
     bool needs_search = true;
     bool in_place = false;
+    bool is_shown = true;
+    NameListReader names;
     std::once_flag searched;
     std::unique_ptr<MappedFile> contents;
     std::vector<std::uint8_t> aligned_contents;
   };
   struct Entry {
     ImageFile* file;
-    std::optional<ImageId> twin;
+    std::optional<ImageId> twin{};
+    const Image* window = nullptr;
   };
 
   struct Archive {
@@ -66,7 +90,11 @@ class ImageStore {
   SearchPaths paths_;
   std::deque<ImageFile> files_;
   std::vector<Entry> entries_;
+  std::deque<Image> windows_;
+  std::vector<std::unique_ptr<MappedFile>> kept_files_;
+  std::deque<std::vector<std::uint8_t>> kept_bytes_;
   std::map<std::pair<std::string, std::string>, ImageId> by_path_and_build_id_;
+  std::set<std::string> anonymous_paths_;
   std::map<std::string, Archive> archives_;
 };
 

@@ -15,7 +15,12 @@ Result<std::unique_ptr<Program>> Program::load(const Sideband& sideband,
     if (!mappings) return mappings.error();
     given.insert(given.end(), mappings->begin(), mappings->end());
   }
-  program->history_.emplace(sideband, given, program->images_);
+  auto kernel = kernel::load(sideband, program->images_, program->load_warnings_);
+  if (!kernel) return kernel.error();
+  program->switch_address_ = kernel->switch_address;
+  program->history_.emplace(sideband, given, std::move(*kernel), program->images_, program->load_warnings_);
+  program->nowhere_ = program->images_.add(Image{});
+  program->images_.hide(program->nowhere_);
   return program;
 }
 

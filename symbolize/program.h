@@ -17,7 +17,8 @@ namespace tracedec {
 /// All the code that a recording ran, with its names: this room's one door.
 class Program final : public Code, public Symbols {
  public:
-  /// Fails only if one of `images` cannot be used. Recorded images are looked for when first needed.
+  /// Fails only if a file that the user named cannot be used. Recorded images are looked for when first
+  /// needed.
   static Result<std::unique_ptr<Program>> load(const Sideband& sideband,
                                                const std::vector<ImageOption>& images, SearchPaths paths);
 
@@ -25,6 +26,13 @@ class Program final : public Code, public Symbols {
 
   /// One id for each file.
   std::vector<ImageId> images() const { return images_.distinct(); }
+
+  /// An image with no code and no names.
+  ImageId nowhere() const { return nowhere_; }
+  /// Of the kernel's function that goes from one thread to the next, if it has code.
+  std::optional<std::uint64_t> switch_address() const { return switch_address_; }
+  const std::vector<std::string>& load_warnings() const { return load_warnings_; }
+  const UsedFiles& used_files() const { return *images_.paths().used; }
 
   const AddressSpace& space(std::int32_t pid, Moment moment) const override {
     return history_->at(pid, moment);
@@ -59,6 +67,9 @@ class Program final : public Code, public Symbols {
  private:
   ImageStore images_;
   std::optional<AddressHistory> history_;
+  ImageId nowhere_ = 0;
+  std::optional<std::uint64_t> switch_address_;
+  std::vector<std::string> load_warnings_;
   mutable std::mutex naming_;
   Symbolizer symbolizer_{images_};
   Disassembler disassembler_;

@@ -26,6 +26,9 @@ class Clock {
   bool has_new_cycles() const { return new_cycles_ != 0; }
   std::uint64_t take_new_cycles() { return std::exchange(new_cycles_, 0); }
 
+  /// 0 before the first CBR.
+  std::uint8_t core_ratio() const { return core_ratio_; }
+
   /// The core's frequency. Only for a recording that relates the counter to its clock.
   double cycles_per_ns() const;
 

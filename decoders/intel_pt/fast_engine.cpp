@@ -28,6 +28,7 @@ class FastEngine {
         walker_(graphs, table, flow, config.compresses_returns) {}
 
   std::uint64_t run() {
+    flow_.set_guest(header_.in_guest);
     flow_.begin(segment_.position, clock_.time_ns());
     isa_ = header_.isa.value_or(isa_);
     if (segment_.after_overflow) state_ = State::overflowed;
@@ -35,6 +36,7 @@ class FastEngine {
     damaged_header_ = !header_.whole;
     while (step()) {
     }
+    write_power_events(reached());
     stopwatch_.end();
     flow_.end(reached());
     return skipped_;
@@ -52,6 +54,15 @@ class FastEngine {
 
   /// How a packet gave the address at which walking began.
   enum class Entry : std::uint8_t { listed, target, position };
+
+  /// Where the flow left for a handler that has no code.
+  struct Departure {
+    Context context;
+    Isa isa;
+    std::uint64_t return_address;
+    std::uint64_t restart_address;  // Of a system call.
+    std::optional<GapCause> calls_lost_to;
+  };
 
   bool walking() const { return state_ == State::walking; }
   /// Errata give addresses where tracing is not on yet (APL12), which shows only by what follows.
@@ -91,7 +102,15 @@ class FastEngine {
       case Kind::fup: on_fup(packet.payload); break;
       case Kind::ovf: on_overflow(); break;
       case Kind::ptw: on_ptwrite(packet); break;
-      case Kind::pip: on_page_table(); break;
+      case Kind::pip:
+        on_page_table();
+        flow_.set_guest(is_in_guest(packet));
+        break;
+      case Kind::mwait:
+      case Kind::pwre:
+      case Kind::exstop:
+      case Kind::pwrx:
+      case Kind::cbr: on_power(packet); break;
       case Kind::stop: expect_off("TraceStop"); break;
       case Kind::mode_exec:
         new_isa_ = isa_of(packet).value_or(isa_);
@@ -123,6 +142,7 @@ class FastEngine {
 
   void lose(GapCause cause, std::string detail) {
     flow_.gap(cause, reached(), std::move(detail));
+    departure_.reset();
     get_lost(cause);
   }
 
@@ -160,11 +180,32 @@ class FastEngine {
       get_lost(flow_.code_gap(address));
       return;
     }
+    if (departure_ && walker_.has_code()) come_back_to(address);
     // Missing code is no gap until a packet shows that some of it ran.
     entry_ = entry;
     entered_at_ = address;
     state_ = State::walking;
     blocks_at_resume_ = flow_.blocks().size();
+  }
+
+  // A compressed return means the latest call, which for a thread that is back from a handler is its own: the
+  // handler's are done with, or else the return is not compressed.
+  void depart_for(std::uint64_t handler, std::uint64_t return_address, std::uint64_t restart_address) {
+    departure_.reset();
+    if (handler == no_address || block_at(table_, flow_.space(), handler, new_isa_.value_or(isa_))) return;
+    departure_ = {flow_.context(), isa_, return_address, restart_address, calls_lost_to_};
+    walker_.remember_calls();
+  }
+
+  void come_back_to(std::uint64_t address) {
+    const Departure left = *std::exchange(departure_, std::nullopt);
+    const Context& now = flow_.context();
+    if (left.context.turn.tid != now.turn.tid || left.context.space != now.space || left.isa != isa_ ||
+        (address != left.return_address && address != left.restart_address)) {
+      return;
+    }
+    walker_.recall_calls();
+    calls_lost_to_ = left.calls_lost_to;
   }
 
   /// Follows a branch or interrupt to its target.
@@ -235,12 +276,18 @@ class FastEngine {
     expect_on("TIP");
     fup_ = Fup::interrupt;
     if (const auto from = std::exchange(interrupted_at_, std::nullopt)) {
-      if (walking()) flow_.event(EventKind::interrupt, *from, target);
+      if (walking()) {
+        flow_.event(EventKind::interrupt, *from, target);
+        if (walker_.has_code()) depart_for(target, *from, *from);
+      }
       transfer_to(target);
       return;
     }
 
-    if (walking()) arrived(walker_.walk(at_indirect_branch), "indirect branch");
+    if (walking() && arrived(walker_.walk(at_indirect_branch), "indirect branch") &&
+        walker_.last_block().branch == Branch::far_call) {
+      depart_for(target, walker_.last_end(), walker_.last_end() - walker_.last_block().lengths.back());
+    }
     if (walking() || !(config_.may_defer_tips && reader_.after_full_tnt)) {
       transfer_to(target);
     } else {
@@ -295,8 +342,8 @@ class FastEngine {
     overflow_resolved_ = true;
     if (interrupted_at_ && role == Fup::interrupt) lose(GapCause::bad_packet, "an interrupt has no target");
     if (state_ != State::off) arrive_at(address, role);
+    write_power_events(address);
     if (resolves_overflow) return;
-
     if (role == Fup::interrupt) interrupted_at_ = address;
     if (role == Fup::ptwrite) write_out(address);
     if (role != Fup::transaction || state_ == State::off) return;
@@ -345,6 +392,34 @@ class FastEngine {
     flow_.event(EventKind::ptwrite, address, fup_payload_);
   }
 
+  /// MWAIT and PWRE wait for the address that follows EXSTOP.
+  void on_power(const Packet& packet) {
+    const std::uint64_t value = packet.payload;
+    const auto add = [&](EventKind kind, std::uint64_t told) {
+      power_events_.push_back({.kind = kind, .value = told});
+    };
+    if (packet.kind == Kind::mwait) return add(EventKind::sleep_request, value & 0xffffffff);
+    if (packet.kind == Kind::pwre) return add(EventKind::sleep, value >> 8 & 0xff);
+    if (packet.kind == Kind::exstop) add(EventKind::execution_stop, 0);
+    if (packet.kind == Kind::pwrx) add(EventKind::wake, value & 0xff);
+    if (packet.kind == Kind::cbr) {
+      if (clock_.core_ratio() != 0 && clock_.core_ratio() != (value & 0xff))
+        add(EventKind::frequency, value & 0xff);
+      clock_.apply(packet);
+      note_time();
+    }
+    if (packet.announces_fup) {
+      fup_ = Fup::marker;
+    } else {
+      write_power_events(reached());
+    }
+  }
+
+  void write_power_events(std::uint64_t address) {
+    for (const Event& event : power_events_) flow_.event(event.kind, address, event.value);
+    power_events_.clear();
+  }
+
   /// Steps over the instruction that a PIP reports, so that no later TIP.PGD is tied to it.
   void on_page_table() {
     if (!walking() || interrupted_at_ || !bits_.empty()) return;
@@ -358,6 +433,7 @@ class FastEngine {
   void on_overflow() {
     flow_.gap(GapCause::overflow, reached(), "the processor dropped packets");
     get_lost(GapCause::overflow);
+    departure_.reset();
     calls_lost_to_.reset();  // The hardware forgets its calls too.
     state_ = State::overflowed;
     fup_ = Fup::interrupt;
@@ -415,6 +491,8 @@ class FastEngine {
   std::uint64_t fup_payload_ = 0;
   std::optional<std::uint64_t> interrupted_at_;  // A FUP has come, and its TIP has not.
   std::optional<GapCause> calls_lost_to_;
+  std::optional<Departure> departure_;
+  std::vector<Event> power_events_;
   std::size_t blocks_at_resume_ = 0;
   std::uint64_t entered_at_ = no_address;
   Entry entry_{};

@@ -89,6 +89,8 @@ inline std::uint64_t expand_ip(const std::uint8_t* packet, std::uint64_t last_ip
 /// None for the one reserved combination.
 std::optional<Isa> isa_of(const Packet& mode_exec);
 
+inline bool is_in_guest(const Packet& pip) { return (pip.payload & 1) != 0; }
+
 /// Where the first PSB starts, or `bytes.size()`.
 std::size_t find_psb(Bytes bytes);
 

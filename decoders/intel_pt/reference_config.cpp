@@ -8,7 +8,7 @@ std::uint64_t start_of(const AddressFilter& filter, const Code& code, const Addr
   for (const Mapping& mapping : space.mappings()) {
     if (code.image(mapping.image).path == filter.path) return mapping.bias() + filter.start;
   }
-  return filter.start;
+  return space.shared() != nullptr ? start_of(filter, code, *space.shared()) : filter.start;
 }
 
 void set_filters(pt_conf_addr_filter& made, const Config& config, const Code& code,

@@ -43,7 +43,9 @@ class ReferenceEngine {
 
   std::uint64_t run() {
     const Header header = read_header(scanner_, clock_);
+    flow_.set_guest(header.in_guest);
     flow_.begin(segment_.position, clock_.time_ns());
+    core_ratio_ = clock_.core_ratio();
     scanned_isa_ = isa_ = header.isa.value_or(isa_);
     // A header that does not give the mode leaves libipt without one.
     if (header.whole && !header.isa) {
@@ -218,11 +220,11 @@ class ReferenceEngine {
         add(EventKind::ptwrite, known(about.ptwrite.ip), about.ptwrite.payload);
         stopwatch_.pass_next(Kind::ptw, read_up_to());
         break;
-      case ptev_exstop:
-      case ptev_mwait:
-        if (event.ip_suppressed == 0) vouch();
+      case ptev_paging:
+        vouch();
+        set_guest(about.paging.non_root != 0);
         break;
-      case ptev_paging: vouch(); break;
+      case ptev_async_paging: set_guest(about.async_paging.non_root != 0); break;
       case ptev_overflow:
         discard();
         flow_.set_position(segment_.position_of(read_up_to()));
@@ -230,9 +232,38 @@ class ReferenceEngine {
         stopwatch_.pass_next(event.ip_suppressed == 0 ? Kind::fup : Kind::ovf, read_up_to());
         check_context(no_address);
         break;
-      default: break;
+      default: take_power_event(event);
     }
     return status;
+  }
+
+  void set_guest(bool in_guest) {
+    if (in_guest == flow_.in_guest()) return;
+    vouch();
+    flow_.set_guest(in_guest);
+    check_context(no_address);
+  }
+
+  /// libipt gives PWRE at once, and MWAIT only at the address that both are about.
+  void take_power_event(const pt_event& event) {
+    const auto& about = event.variant;
+    const auto add_at = [&](EventKind kind, std::uint64_t ip, std::uint64_t value) {
+      if (ip != no_address) vouch();
+      if (kind != EventKind::sleep_request) {
+        for (const std::uint64_t state : std::exchange(sleeps_, {})) flow_.event(EventKind::sleep, ip, state);
+      }
+      flow_.event(kind, ip, value);
+    };
+    const auto known = [&](std::uint64_t ip) { return event.ip_suppressed != 0 ? no_address : ip; };
+    if (event.type == ptev_mwait) add_at(EventKind::sleep_request, known(about.mwait.ip), about.mwait.hints);
+    if (event.type == ptev_pwre) sleeps_.push_back(about.pwre.state << 4 | about.pwre.sub_state);
+    if (event.type == ptev_exstop) add_at(EventKind::execution_stop, known(about.exstop.ip), 0);
+    if (event.type == ptev_pwrx)
+      add_at(EventKind::wake, no_address, about.pwrx.last << 4 | about.pwrx.deepest);
+    if (event.type != ptev_cbr) return;
+    if (core_ratio_ != 0 && core_ratio_ != about.cbr.ratio)
+      flow_.event(EventKind::frequency, no_address, about.cbr.ratio);
+    core_ratio_ = about.cbr.ratio;
   }
 
   // Gaps
@@ -272,6 +303,7 @@ class ReferenceEngine {
         return false;
       }
       if (packet.kind == Kind::mode_exec) scanned_isa_ = pt::isa_of(packet).value_or(scanned_isa_);
+      if (packet.kind == Kind::pip) flow_.set_guest(is_in_guest(packet));
       if (clock_.apply(packet) && unread && clock_.ticks()) note_time(*clock_.ticks());
       if (unread && resumes_at(packet, previous)) return true;
       if (unread) skipped_ += packet.size;
@@ -321,6 +353,8 @@ class ReferenceEngine {
   Isa scanned_isa_ = Isa::x86_64;
   const std::uint8_t* stopped_at_ = nullptr;
   std::optional<GapCause> calls_lost_to_;
+  std::uint16_t core_ratio_ = 0;
+  std::vector<std::uint64_t> sleeps_;
   std::uint64_t skipped_ = 0;
 };
 

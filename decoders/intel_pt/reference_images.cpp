@@ -15,13 +15,11 @@ struct ReferenceImages::Entry {
   static int read(std::uint8_t* into, std::size_t size, const pt_asid* /*asid*/, std::uint64_t address,
                   void* self) {
     const Entry& entry = *static_cast<Entry*>(self);
-    const Mapping* mapping = entry.space.find(address);
-    if (mapping == nullptr) return -pte_nomap;
-    const Bytes bytes = entry.code.image(mapping->image).bytes;
-    const std::uint64_t offset = mapping->offset_of(address);
-    if (offset >= bytes.size()) return -pte_nomap;
-    size = std::min({size, bytes.size() - offset, mapping->end - address});
-    std::copy_n(&bytes[offset], size, into);
+    const auto mapping = entry.space.find(address);
+    const Bytes bytes = mapping ? entry.code.image(mapping->image).at(mapping->offset_of(address)) : Bytes();
+    if (bytes.empty()) return -pte_nomap;
+    size = std::min({size, bytes.size(), mapping->may_overhang ? size : mapping->end - address});
+    std::copy_n(bytes.begin(), size, into);
     return static_cast<int>(size);
   }
 };
@@ -36,11 +34,12 @@ ReferenceImages::~ReferenceImages() {
   pt_iscache_free(sections_);
 }
 
-void ReferenceImages::add_sections(pt_image* image, const AddressSpace& space) {
-  if (space.shared() != nullptr) add_sections(image, *space.shared());
-  for (const Mapping& mapping : space.mappings()) {
+void ReferenceImages::add_sections(pt_image* image, const AddressSpace& space, const AddressSpace& layer) {
+  if (layer.shared() != nullptr) add_sections(image, space, *layer.shared());
+  for (const Mapping& mapping : layer.mappings()) {
     const std::string& path = code_.image(mapping.image).found_at;
-    if (path.empty()) continue;
+    const auto seen = space.find(mapping.start);
+    if (path.empty() || seen->image != mapping.image || seen->end != mapping.end) continue;
     const int section = pt_iscache_add_file(sections_, path.c_str(), mapping.file_offset,
                                             mapping.end - mapping.start, mapping.start);
     if (section > 0) pt_image_add_cached(image, sections_, section, nullptr);
@@ -51,7 +50,7 @@ pt_image* ReferenceImages::image_of(const AddressSpace& space) {
   std::unique_ptr<Entry>& entry = entries_[&space];
   if (!entry) {
     entry = std::make_unique<Entry>(Entry{code_, space});
-    add_sections(entry->image.get(), space);
+    add_sections(entry->image.get(), space, space);
     pt_image_set_callback(entry->image.get(), Entry::read, entry.get());
   }
   return entry->image.get();

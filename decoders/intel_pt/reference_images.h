@@ -23,7 +23,8 @@ class ReferenceImages {
  private:
   struct Entry;
 
-  void add_sections(pt_image* image, const AddressSpace& space);
+  /// Those of a layer of the space that no other hides in part.
+  void add_sections(pt_image* image, const AddressSpace& space, const AddressSpace& layer);
 
   const Code& code_;
   pt_image_section_cache* sections_;

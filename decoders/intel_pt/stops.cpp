@@ -12,10 +12,10 @@ Stop at_end_if(bool condition, const Block& block) {
 }
 
 bool is_filtered_out(const AtEndOfTracing& setting, std::uint64_t address) {
-  const Mapping* mapping = setting.space.find(address);
+  const auto mapping = setting.space.find(address);
   const auto admits = [&](const AddressFilter& filter) {
     if (filter.path.empty()) return address - filter.start < filter.size;
-    return mapping != nullptr && setting.table.code().image(mapping->image).path == filter.path &&
+    return mapping && setting.table.code().image(mapping->image).path == filter.path &&
            mapping->offset_of(address) - filter.start < filter.size;
   };
   return !setting.config.filters.empty() && std::ranges::none_of(setting.config.filters, admits);

@@ -65,6 +65,9 @@ class Walker {
   bool has_code() { return graph_->block_at(ip_).has_value(); }
 
   void forget_calls() { returns_ = {}; }
+  /// Keeps the calls that `forget_calls` is about to drop, for `recall_calls` in the same address space.
+  void remember_calls() { remembered_ = returns_; }
+  void recall_calls() { returns_ = remembered_; }
 
   /// The inner loop: uses up `bits`, then TNT, TIP, PAD and timing packets, for as long as all is ordinary.
   void sprint(PacketReader& reader, TntBits& bits, Clock& clock, Stopwatch& stopwatch);
@@ -81,6 +84,7 @@ class Walker {
   const Block* peek_branch();
 
   const Block& last_block() const { return table_[path_.back().id]; }
+  std::uint64_t last_end() const { return path_.back().address + last_block().size; }
   /// Where that block leads if its branch is taken; `no_address` if the code does not say.
   std::uint64_t last_target() const {
     const bool is_indirect = last_block().branch != Branch::none && !last_block().direct;
@@ -106,6 +110,7 @@ class Walker {
   BlockGraph* graph_ = nullptr;
   std::uint64_t ip_ = no_address;
   ReturnStack returns_;
+  ReturnStack remembered_;
   std::vector<Step> path_;
 };
 

@@ -60,18 +60,20 @@ class SnapshotReader {
 
  private:
   /// A name that the snapshot gives cannot lead out of its folder.
-  std::string path_of(std::string name) const {
+  static std::string own_name(std::string name) {
     std::ranges::replace(name, '\\', '/');
-    return folder_ / ("/" / fs::path(name)).lexically_normal().relative_path();
+    return ("/" / fs::path(name)).lexically_normal().relative_path();
   }
 
-  Result<std::shared_ptr<File>> open(const std::string& name) const {
+  Result<std::shared_ptr<File>> open(const std::string& name) {
     std::error_code ignored;
-    if (!fs::is_regular_file(path_of(name), ignored)) return Error{fmt::format("there is no file {}", name)};
-    return open_file(path_of(name));
+    const fs::path path = folder_ / own_name(name);
+    if (!fs::is_regular_file(path, ignored)) return Error{fmt::format("there is no file {}", name)};
+    recording_.companions.push_back(own_name(name));
+    return open_file(path);
   }
 
-  Result<Ini> read_ini(const std::string& name) const {
+  Result<Ini> read_ini(const std::string& name) {
     const auto file = open(name);
     if (!file) return file.error();
     auto ini = Ini::read(**file);
@@ -125,7 +127,7 @@ class SnapshotReader {
     }
     if (size == 0) return;
     core.dumps.push_back(
-        {.start = *address, .size = size, .file_offset = *offset, .path = path_of(name), .in_place = true});
+        {.start = *address, .size = size, .file_offset = *offset, .path = own_name(name), .in_place = true});
   }
 
   /// Cores with the same dumps share a pid. Tools often list shared memory under one core only.

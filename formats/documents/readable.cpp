@@ -49,6 +49,9 @@ void add_gaps(const Ledger& ledger, std::vector<std::string>& lines) {
         grouped(ledger.aux_lost), grouped(ledger.aux_records)));
   }
   for (const MissingImage& image : ledger.missing_images) lines.push_back(missing(image));
+  const auto is_kernel = [](const MissingImage& image) { return image.path == kernel_image; };
+  if (std::ranges::any_of(ledger.missing_images, is_kernel))
+    lines.emplace_back("for the kernel's code, record with perf record --kcore");
   if (ledger.gap_counts.contains(GapCause::missing_image) ||
       ledger.gap_counts.contains(GapCause::wrong_image)) {
     lines.emplace_back(

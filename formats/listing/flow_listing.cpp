@@ -23,6 +23,12 @@ std::optional<Row> row_of(const Event& event, View view) {
   if (event.kind == EventKind::instrumentation) {
     return Row{.type = "instrumentation", .kind = "software", .payload = event.value, .channel = event.ip};
   }
+  if (event.kind >= EventKind::frequency) {
+    constexpr auto kinds = std::to_array<std::string_view>({"frequency", "mwait", "sleep", "stop", "wake"});
+    Row row{"power", kinds[static_cast<int>(event.kind) - static_cast<int>(EventKind::frequency)], event.ip};
+    if (event.kind != EventKind::execution_stop) row.payload = event.value;
+    return row;
+  }
   if (view != View::branches) return std::nullopt;
   switch (event.kind) {
     case EventKind::unwalked: return Row{"branch", "unwalked", event.ip, event.value};
@@ -173,7 +179,7 @@ class FlowListing final : public Stage {
   std::vector<Row> rows_of(const Batch& batch, const Execution& execution) const {
     const Block& block = batch.block(execution.block);
     const std::uint64_t start = batch.address(execution.block);
-    const Bytes code = batch.table->code().image(block.image).bytes.subspan(block.offset, block.size);
+    const Bytes code = batch.table->code().image(block.image).at(block.offset).first(block.size);
     const bool has_condition =
         block.branch == Branch::conditional || block.isa == Isa::a32 || block.isa == Isa::t32;
     const bool falls_through = has_condition && execution.next_ip == start + block.size;

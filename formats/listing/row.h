@@ -39,13 +39,13 @@ struct Namer {
   const AddressSpace& space;
 
   std::string_view image(std::uint64_t address) const {
-    const Mapping* mapping = mapping_at(address);
-    return mapping != nullptr ? std::string_view(code.image(mapping->image).path) : std::string_view();
+    const auto mapping = mapping_at(address);
+    return mapping ? std::string_view(code.image(mapping->image).path) : std::string_view();
   }
 
   Symbol symbol(std::uint64_t address) const {
-    const Mapping* mapping = mapping_at(address);
-    if (mapping == nullptr) return {};
+    const auto mapping = mapping_at(address);
+    if (!mapping) return {};
     const std::uint64_t offset = mapping->offset_of(address);
     const Function& function = symbols.function_at(mapping->image, offset);
     if (function.coverage == Coverage::out_of_range) return {};
@@ -53,12 +53,12 @@ struct Namer {
   }
 
   const Location* location(std::uint64_t address) const {
-    const Mapping* mapping = mapping_at(address);
-    return mapping != nullptr ? &symbols.locate(mapping->image, mapping->offset_of(address)) : nullptr;
+    const auto mapping = mapping_at(address);
+    return mapping ? &symbols.locate(mapping->image, mapping->offset_of(address)) : nullptr;
   }
 
-  const Mapping* mapping_at(std::uint64_t address) const {
-    return address != no_address ? space.find(address) : nullptr;
+  std::optional<Mapping> mapping_at(std::uint64_t address) const {
+    return address != no_address ? space.find(address) : std::nullopt;
   }
 
   std::string instruction(const Row& row) const {

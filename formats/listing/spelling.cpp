@@ -22,9 +22,9 @@ std::string frame(const Spelling& spelling, const Scope& scope, std::string_view
   }
   if (!spelling.is_readable()) return file.empty() ? name : name + '@' + spelling.source(file, line);
   std::string notes = file.empty() ? "" : "  " + spelling.source(file, line);
-  notes += fmt::format(
-      " ({}{})", scope.is_inlined() ? "inlined" : text::printable(text::file_name(scope.function->image)),
-      inferred ? ", inferred" : "");
+  const std::string_view image = scope.function->image;
+  const std::string place = image.empty() ? "no mapping" : text::printable(text::file_name(image));
+  notes += fmt::format(" ({}{})", scope.is_inlined() ? "inlined" : place, inferred ? ", inferred" : "");
   return fmt::format("\t{}{}\n", text::styled(name, Style::name, spelling.color),
                      text::styled(notes, Style::faint, spelling.color));
 }

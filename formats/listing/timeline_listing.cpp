@@ -38,11 +38,19 @@ class TimelineListing final : public TimelineWriter {
     begin_line(thread, sample.time_ns, thread.cpu);
     if (!spelling_.is_readable()) {
       write_fields("sample", sample_fields, [&](Field field) { write_value(field, sample); });
+      if (spelling_.json && !sample.event.empty())
+        write_all(R"(,"event":)", spelling_.text(sample.event), R"(,"period":)",
+                  std::to_string(sample.period));
       return end_fields();
     }
     write_prefix();
-    output_.write(fmt::format("{:x}  {}", sample.ip, text::counted(sample.instructions, "instruction")));
-    if (sample.cycles) output_.write(", " + text::counted(*sample.cycles, "cycle"));
+    output_.write(fmt::format("{:x}  ", sample.ip));
+    if (sample.event.empty()) {
+      output_.write(text::counted(sample.instructions.value_or(0), "instruction"));
+      if (sample.cycles) output_.write(", " + text::counted(*sample.cycles, "cycle"));
+    } else {
+      write_all(text::grouped(sample.period), " ", spelling_.text(sample.event));
+    }
     output_.write("\n");
     write_stack(sample.stack);
     output_.write("\n");
@@ -154,7 +162,7 @@ class TimelineListing final : public TimelineWriter {
       case image: return output_.write(text_of(*real).image);
       case src: return output_.write(spelling_.source(location.file, location.line));
       case inlines: return write_stack({&own, 1});
-      case instructions: return output_.write(std::to_string(sample.instructions));
+      case instructions: return output_.write(spelling_.number(sample.instructions));
       case cycles: return output_.write(spelling_.number(sample.cycles));
       case stack: return write_stack(sample.stack);
       default: return output_.write(spelling_.unknown());

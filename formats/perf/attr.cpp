@@ -14,9 +14,11 @@ constexpr std::uint64_t exclude_user_flag = 1 << 4;
 constexpr std::uint64_t exclude_kernel_flag = 1 << 5;
 constexpr std::uint64_t mmap_flag = 1 << 8;
 constexpr std::uint64_t comm_flag = 1 << 9;
+constexpr std::uint64_t frequency_flag = 1 << 10;
 constexpr std::uint64_t task_flag = 1 << 13;
 constexpr std::uint64_t sample_id_all_flag = 1 << 18;
 constexpr std::uint64_t mmap2_flag = 1 << 23;
+constexpr std::uint64_t clock_id_flag = 1 << 25;
 
 constexpr std::uint32_t hardware_type = 0;
 constexpr std::uint32_t software_type = 1;
@@ -31,8 +33,12 @@ constexpr auto software_events = std::to_array<std::string_view>(
      "major-faults", "alignment-faults", "emulation-faults", "dummy"});
 
 std::string name_without_modifier(const Attr& attr, const PmuNames& pmus) {
-  if (attr.type == hardware_type && attr.config < hardware_events.size()) {
-    return std::string(hardware_events[attr.config]);
+  // On a hybrid CPU, the upper half says which kind of core counts.
+  if (const std::uint64_t event = attr.config & 0xffffffff;
+      attr.type == hardware_type && event < hardware_events.size()) {
+    const auto pmu = pmus.find(static_cast<std::uint32_t>(attr.config >> 32));
+    if (attr.config == event || pmu == pmus.end()) return std::string(hardware_events[event]);
+    return fmt::format("{}/{}/", pmu->second, hardware_events[event]);
   }
   if (attr.type == software_type && attr.config < software_events.size()) {
     return std::string(software_events[attr.config]);
@@ -52,7 +58,7 @@ Attr Attr::parse(Bytes bytes) {
   attr.type = fields.u32();
   fields.skip(4);  // size
   attr.config = fields.u64();
-  fields.skip(8);  // sample_period
+  const std::uint64_t period = fields.u64();
   attr.sample_type = fields.u64();
   attr.read_format = fields.u64();
   const std::uint64_t flags = fields.u64();
@@ -62,11 +68,24 @@ Attr Attr::parse(Bytes bytes) {
   fields.skip(8);  // sample_stack_user, clockid
   attr.regs_intr = fields.u64();
 
+  if ((flags & frequency_flag) == 0) attr.fixed_period = period;
+  attr.uses_clock_id = (flags & clock_id_flag) != 0;
   attr.exclude_user = (flags & exclude_user_flag) != 0;
   attr.exclude_kernel = (flags & exclude_kernel_flag) != 0;
   attr.sample_id_all = (flags & sample_id_all_flag) != 0;
   attr.tracks_tasks = (flags & (mmap_flag | comm_flag | task_flag | mmap2_flag)) != 0;
   return attr;
+}
+
+std::optional<Weight> measure_of(const Attr& attr, std::string_view name) {
+  if (attr.type == software_type) return attr.config <= 1 ? std::optional(Weight::time) : std::nullopt;
+  if (const std::size_t slash = name.find('/'); slash != std::string_view::npos)
+    name.remove_prefix(slash + 1);
+  name = name.substr(0, name.find_first_of("/:,"));
+  const std::uint64_t event = attr.config & 0xffffffff;
+  if (attr.type == hardware_type && event < hardware_events.size()) name = hardware_events[event];
+  if (name == "cycles" || name == "cpu-cycles") return Weight::cycles;
+  return name == "instructions" ? std::optional(Weight::instructions) : std::nullopt;
 }
 
 std::string default_name(const Attr& attr, const PmuNames& pmus) {

@@ -5,6 +5,7 @@
 #include <string>
 
 #include "core/files.h"
+#include "core/profile.h"
 
 namespace tracedec::perf {
 
@@ -43,6 +44,7 @@ struct Attr {
 
   std::uint32_t type = 0;
   std::uint64_t config = 0;
+  std::uint64_t fixed_period = 1;  ///< 1 if it samples at a frequency.
   std::uint64_t sample_type = 0;
   std::uint64_t read_format = 0;
   std::uint64_t branch_sample_type = 0;
@@ -51,7 +53,8 @@ struct Attr {
   bool exclude_user = false;
   bool exclude_kernel = false;
   bool sample_id_all = false;
-  bool tracks_tasks = false;  ///< Asks for mapping, name or fork records.
+  bool uses_clock_id = false;  ///< Its times are those of a POSIX clock, as after `perf record -k`.
+  bool tracks_tasks = false;   ///< Asks for mapping, name or fork records.
 
   /// Of any length: fields that the writer did not know are zero, and newer ones are ignored.
   static Attr parse(Bytes bytes);
@@ -60,6 +63,9 @@ struct Attr {
 };
 
 using PmuNames = std::map<std::uint32_t, std::string>;
+
+/// What the periods of an event of that name count.
+std::optional<Weight> measure_of(const Attr& attr, std::string_view name);
 
 /// A name as `perf record -e` takes it, for an event that the recording does not describe.
 std::string default_name(const Attr& attr, const PmuNames& pmus);

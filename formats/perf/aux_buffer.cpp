@@ -8,6 +8,8 @@
 
 #include <fmt/core.h>
 
+#include "formats/perf/overlap.h"
+
 namespace tracedec::perf {
 namespace {
 
@@ -150,17 +152,14 @@ std::vector<TraceRun> cut_runs(const AuxBuffer& buffer, const CutRules& rules) {
 }
 
 std::vector<TraceRun> snapshot_runs(const AuxBuffer& buffer, const CutRules& rules) {
-  std::vector<TraceRun> runs;
+  std::vector<RingCopy> copies;
+  copies.reserve(buffer.copies.size());
   for (const AuxCopy& copy : buffer.copies) {
-    TraceRun& run = runs.emplace_back();
-    run.starts_anywhere = true;
-    run.append({.file = rules.file,
-                .offset = copy.payload_offset,
-                .size = copy.present,
-                .input_offset = copy.payload_offset,
-                .moment = moment_of(copy, rules)});
+    copies.push_back({.chunk = {rules.file, copy.payload_offset, copy.present, copy.payload_offset,
+                                moment_of(copy, rules)},
+                      .tid = buffer.tid});
   }
-  return runs;
+  return join_ring_copies(std::move(copies), rules.sync_marker);
 }
 
 }  // namespace tracedec::perf

@@ -51,12 +51,13 @@ struct CutRules {
   /// Set if moments are times; otherwise they are file offsets.
   std::optional<TimeConversion> clock{};
   bool file_truncated = false;
+  Bytes sync_marker{};
 };
 
 /// Joins the copies into runs without padding, and ends a run at each loss.
 std::vector<TraceRun> cut_runs(const AuxBuffer& buffer, const CutRules& rules);
 
-/// For a buffer that was overwritten as a ring: each copy is a run.
+/// For a buffer that was overwritten as a ring.
 std::vector<TraceRun> snapshot_runs(const AuxBuffer& buffer, const CutRules& rules);
 
 }  // namespace tracedec::perf

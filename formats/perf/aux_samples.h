@@ -33,11 +33,8 @@ class AuxSamples {
   struct Stretch {
     TraceChunk chunk;
     Origin origin;
-    bool continues = false;  // The one before it.
   };
   using CpuAndThread = std::pair<std::int32_t, std::int32_t>;
-
-  static std::uint64_t remove_overlaps(std::vector<Stretch>& stretches, Bytes sync_marker);
 
   const File& file_;
   const Events& events_;

@@ -10,8 +10,6 @@
 namespace tracedec::perf {
 namespace {
 
-constexpr std::string_view kernel_name = "[kernel.kallsyms]";
-
 /// The kernel is listed under the path of its vmlinux where perf found one.
 bool names_vmlinux(std::string_view path) { return path.substr(path.rfind('/') + 1).starts_with("vmlinux"); }
 
@@ -35,7 +33,7 @@ bool BuildIds::add_record(const RecordHeader& header, Bytes body) {
 
   const std::string id = build_id_text(field, (header.misc & has_size) != 0 ? size : field.size());
   if (header.from_guest() || id.empty()) return true;
-  if (header.from_kernel() && names_vmlinux(path)) path = kernel_name;
+  if (header.from_kernel() && names_vmlinux(path)) path = kernel_image;
   std::string& listed = by_path_.try_emplace(path, id).first->second;
   if (listed != id) listed.clear();
   return true;
@@ -52,8 +50,8 @@ bool BuildIds::add_section(Bytes section) {
 
 std::string BuildIds::find(const MappingRecord& mapping) const {
   // The kernel's mapping has the name of its reference symbol appended.
-  const bool is_kernel = mapping.kernel && mapping.path.starts_with(kernel_name);
-  const auto found = by_path_.find(is_kernel ? kernel_name : std::string_view(mapping.path));
+  const bool is_kernel = mapping.kernel && mapping.path.starts_with(kernel_image);
+  const auto found = by_path_.find(is_kernel ? kernel_image : std::string_view(mapping.path));
   return found != by_path_.end() ? found->second : std::string();
 }
 

@@ -9,6 +9,8 @@
 
 #include "formats/coresight/deframer.h"
 #include "formats/coresight/streams.h"
+#include "formats/perf/joined_file.h"
+#include "formats/perf/overlap.h"
 
 namespace tracedec::perf {
 namespace {
@@ -51,22 +53,6 @@ SavedBytes join_copies(const std::vector<AuxCopy>& copies, const File* file) {
   return saved;
 }
 
-/// The saved bytes of a buffer as a file, for the chunks of unframed trace to point to.
-class JoinedFile final : public File {
- public:
-  explicit JoinedFile(TraceRun bytes) : bytes_(std::move(bytes)) {}
-  std::uint64_t size() const override { return bytes_.size(); }
-  std::size_t read(std::uint64_t offset, std::span<std::uint8_t> into) const override {
-    return bytes_.read(offset, into);
-  }
-  std::optional<std::uint64_t> origin(std::uint64_t offset) const override {
-    return bytes_.input_offset(offset);
-  }
-
- private:
-  TraceRun bytes_;
-};
-
 class BufferSplitter {
  public:
   BufferSplitter(const AuxBuffer& buffer, std::int32_t pid, const CutRules& rules, const CsEtmRules& cs_etm,
@@ -91,6 +77,7 @@ class BufferSplitter {
     if (!saved_.extents.empty()) add_unannounced(position, saved_.extents.back().end, nullptr);
     for (const Extent& stray : saved_.strays) {
       const AuxFill fill = stand_in(stray.begin, stray.end, nullptr);
+      if (ring_) note_overwritten(fill);
       if (!ring_) lose(fill, "the next trace in the file does not continue this one");
       add_bytes(fill, stray.position, stray.end - stray.begin, false);
     }
@@ -145,6 +132,7 @@ class BufferSplitter {
     constexpr const char* absent = "trace that the buffer received is not in the file";
     for (; overlaps(); ++extent) {
       if (extent->begin > begin && !ring_ && !std::exchange(just_lost, true)) lose(fill, absent);
+      if (ring_ && std::exchange(last_extent_, &*extent) != &*extent && !just_lost) note_overwritten(fill);
       begin = std::max(begin, extent->begin);
       const std::uint64_t end = std::min(fill.end, extent->end);
       // Frames count from the start of the record.
@@ -230,6 +218,11 @@ class BufferSplitter {
     (latest_ != nullptr ? latest_->runs.back().losses_after : first_losses_).push_back(std::move(loss));
   }
 
+  void note_overwritten(const AuxFill& fill) {
+    if (latest_ != nullptr)
+      latest_->runs.back().losses_after.push_back(overwritten_at(break_offset_, fill.tid));
+  }
+
   const AuxBuffer& buffer_;
   std::int32_t pid_;
   const CutRules& rules_;
@@ -241,6 +234,7 @@ class BufferSplitter {
 
   std::map<std::pair<std::int32_t, std::optional<std::uint8_t>>, TraceStream> streams_;  // By cpu and ID.
   TraceStream* latest_ = nullptr;
+  const Extent* last_extent_ = nullptr;
   std::vector<TraceLoss> first_losses_;  ///< Those before the first run.
   std::uint64_t break_offset_;           ///< In the file, where a loss would lie now.
 };

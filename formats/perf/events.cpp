@@ -81,7 +81,9 @@ Origin Events::origin(Bytes tail) const {
 
 std::optional<Sample> Events::sample(Bytes body) const {
   const Attr* attr = attrs_.empty() ? nullptr : find(event_id_of_sample(attrs_.front(), body));
-  return attr != nullptr ? parse_sample(*attr, body) : std::nullopt;
+  auto sample = attr != nullptr ? parse_sample(*attr, body) : std::nullopt;
+  if (sample) sample->event = attr - attrs_.data();
+  return sample;
 }
 
 std::optional<BufferPlace> Events::buffer_of(std::uint64_t event_id) const {

@@ -35,6 +35,7 @@ class Events {
   std::optional<BufferPlace> buffer_of(std::uint64_t event_id) const;
   const Attr* first_of_type(std::uint64_t pmu_type) const;
   bool sideband_has_time() const;
+  const std::vector<Attr>& attrs() const { return attrs_; }
 
   /// `described` has the names from the file's event descriptions, in the order of the events.
   std::vector<std::string> names(const std::vector<std::string>& described, const PmuNames& pmus) const;

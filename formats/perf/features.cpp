@@ -16,6 +16,7 @@ constexpr std::uint64_t cpuid_feature = 9;
 constexpr std::uint64_t event_description_feature = 12;
 constexpr std::uint64_t pmu_feature = 16;
 constexpr std::uint64_t folder_feature = 24;
+constexpr std::uint64_t bpf_feature = 25;
 constexpr std::uint64_t simpleperf_feature = 129;
 
 std::string plain_text(Cursor& fields) { return fields.counted_text(); }
@@ -78,7 +79,7 @@ const Fact* find_fact(std::uint64_t feature) {
 
 bool is_read(std::uint64_t feature) {
   return feature == build_id_feature || feature == event_description_feature || feature == pmu_feature ||
-         feature == folder_feature || find_fact(feature) != nullptr;
+         feature == folder_feature || feature == bpf_feature || find_fact(feature) != nullptr;
 }
 
 }  // namespace
@@ -112,7 +113,8 @@ bool Features::add(std::uint64_t feature, Bytes contents) {
   if (feature == build_id_feature) return build_ids.add_section(contents);
   if (feature == event_description_feature) return add_event_names(contents);
   if (feature == pmu_feature) return add_pmus(contents);
-  if (feature == folder_feature) spread_over_folder = true;
+  if (feature == bpf_feature) return bpf_programs.add_section(contents);
+  if (feature == folder_feature) spread_over_folder = Cursor(contents).u64() > 0;
 
   const Fact* fact = find_fact(feature);
   if (fact == nullptr) return true;

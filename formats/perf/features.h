@@ -8,6 +8,7 @@
 
 #include "core/files.h"
 #include "formats/perf/attr.h"
+#include "formats/perf/bpf_programs.h"
 #include "formats/perf/build_ids.h"
 #include "formats/perf/file_header.h"
 
@@ -25,6 +26,7 @@ class Features {
   bool from_simpleperf() const;
 
   BuildIds build_ids;
+  BpfPrograms bpf_programs;
   std::vector<std::string> event_names;
   PmuNames pmus;
   bool spread_over_folder = false;

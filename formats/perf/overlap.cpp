@@ -23,4 +23,49 @@ std::optional<Seam> find_seam(Bytes earlier, Bytes later, Bytes sync_marker) {
   }
 }
 
+std::vector<TraceRun> join_ring_copies(std::vector<RingCopy> copies, Bytes sync_marker) {
+  std::vector<bool> continues(copies.size());
+  std::vector<std::uint8_t> earlier;
+  std::vector<std::uint8_t> later;
+  for (std::size_t index = 0; index < copies.size(); ++index) {
+    TraceChunk& chunk = copies[index].chunk;
+    std::swap(earlier, later);
+    later.resize(chunk.size);
+    later.resize(chunk.file->read(chunk.offset, later));
+    const auto seam = find_seam(earlier, later, sync_marker);
+    if (!seam) continue;
+    TraceChunk& previous = copies[index - 1].chunk;
+    previous.size -= std::min(earlier.size() - seam->earlier_end, previous.size);
+    if (chunk.offset == chunk.input_offset) chunk.input_offset += seam->later_begin;
+    chunk.offset += seam->later_begin;
+    chunk.size -= seam->later_begin;
+    continues[index] = true;
+  }
+
+  std::vector<TraceRun> runs;
+  for (std::size_t index = 0; index < copies.size(); ++index) {
+    const auto& [chunk, pid, tid] = copies[index];
+    if (!continues[index]) {
+      if (!runs.empty())
+        runs.back().losses_after.push_back(overwritten_at(chunk.input_offset, runs.back().tid));
+      TraceRun& run = runs.emplace_back();
+      run.pid = pid;
+      run.tid = tid;
+      run.starts_anywhere = true;
+    }
+    TraceRun& run = runs.back();
+    // Several threads share this run, so the context switches must tell them apart.
+    if (run.tid != tid) run.pid = run.tid = unknown_id;
+    run.append(chunk);
+  }
+  return runs;
+}
+
+TraceLoss overwritten_at(std::uint64_t input_offset, std::int32_t tid) {
+  return {.cause = GapCause::overwritten,
+          .input_offset = input_offset,
+          .tid = tid,
+          .detail = "the trace buffer wrapped before it was copied again"};
+}
+
 }  // namespace tracedec::perf

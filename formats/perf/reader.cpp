@@ -13,6 +13,7 @@
 #include "formats/perf/features.h"
 #include "formats/perf/file_header.h"
 #include "formats/perf/record_scanner.h"
+#include "formats/perf/sample_source.h"
 #include "formats/perf/sideband_index.h"
 #include "formats/perf/trace_setup.h"
 
@@ -22,37 +23,48 @@ namespace {
 /// Hands each record to the part that understands it, then puts the parts together.
 class Reader {
  public:
-  Reader(const std::shared_ptr<File>& file, const FileHeader& header)
-      : file_(*file), header_(header), recording_{.format = "perf.data", .files = {file}} {}
+  Reader(const std::shared_ptr<File>& file, const FileHeader& header, std::string folder)
+      : header_(header),
+        folder_(std::move(folder)),
+        parts_{file, {header}},
+        recording_{.format = "perf.data", .files = {file}} {}
 
   Result<Recording> read() && {
-    if (!header_.pipe && !events_.add_attr_section(file_, header_)) {
+    if (!header_.pipe && !events_.add_attr_section(*parts_.file, header_)) {
       return Error{"its list of events is cut short or damaged; copy or record it again"};
     }
-    if (!features_.add_sections(file_, header_)) {
+    if (!features_.add_sections(*parts_.file, header_)) {
       warn("the feature sections are cut short or damaged, so build ids and the CPU model may be missing");
     }
-
-    RecordScanner scanner(file_, header_);
-    while (const auto record = scanner.next()) {
-      if (counts_.size() <= record->header.number) counts_.resize(record->header.number + 1);
-      ++counts_[record->header.number];
-      if (!add(*record)) ++malformed_;
+    if (features_.spread_over_folder) add_thread_files(folder_, parts_, recording_);
+    aux_samples_.emplace(*parts_.file, events_);
+    for (const FileHeader& part : parts_.headers) {
+      scan(part);
       if (failure_) return *failure_;
     }
-
     name_counts();
     recording_.events = events_.names(features_.event_names, features_.pmus);
     recording_.facts = features_.facts();
     recording_.facts.emplace_back("mode", header_.pipe ? "pipe" : "file");
-    assemble(scanner.truncation().has_value());
-    if (scanner.truncation()) add_truncation(*scanner.truncation());
-    warn_about_file(scanner.stray_text());
+    assemble();
+    for (const TraceLoss& loss : truncations_) add_truncation(loss);
+    warn_about_file();
     warn_about_threads();
     return std::move(recording_);
   }
 
  private:
+  void scan(const FileHeader& part) {
+    RecordScanner scanner(*parts_.file, part);
+    for (auto record = scanner.next(); record && !failure_; record = scanner.next()) {
+      if (counts_.size() <= record->header.number) counts_.resize(record->header.number + 1);
+      ++counts_[record->header.number];
+      if (!add(*record)) ++malformed_;
+    }
+    if (scanner.truncation()) truncations_.push_back(*scanner.truncation());
+    stray_text_ += scanner.stray_text();
+  }
+
   /// Returns whether the record was whole.
   bool add(const Record& record) {
     switch (record.header.type()) {
@@ -63,6 +75,8 @@ class Reader {
       case RecordType::context_switch:
       case RecordType::switch_cpu_wide: return sideband_.add_switch(record);
       case RecordType::itrace_start: return sideband_.add_trace_start(record);
+      case RecordType::ksymbol: return sideband_.add_kernel_symbol(record);
+      case RecordType::text_poke: return sideband_.add_patch(record);
       case RecordType::finished_init: sideband_.end_synthesized(record); return true;
       case RecordType::lost: return add_lost(record);
       case RecordType::sample: return add_sample(record);
@@ -90,7 +104,8 @@ class Reader {
   bool add_sample(const Record& record) {
     ++recording_.samples;
     const auto sample = events_.sample(record.body);
-    if (sample && !sample->aux.empty()) failure_ = aux_samples_.add(record, *sample);
+    if (sample) sampled_events_.insert(sample->event);
+    if (sample && !sample->aux.empty()) failure_ = aux_samples_->add(record, *sample);
     return sample.has_value();
   }
 
@@ -103,6 +118,10 @@ class Reader {
   std::uint64_t count(RecordType type) const {
     const auto number = static_cast<std::size_t>(type);
     return number < counts_.size() ? counts_[number] : 0;
+  }
+
+  bool has_switches() const {
+    return count(RecordType::context_switch) + count(RecordType::switch_cpu_wide) != 0;
   }
 
   void name_counts() {
@@ -121,7 +140,7 @@ class Reader {
       if (setup.clock.valid || clock_.valid) warn("the time conversion is out of range and is not used");
     } else if (const auto ticks = aux_.reference_ticks()) {
       conversion->reference_ticks = *ticks;
-    } else if (const auto time_ns = aux_samples_.first_time_ns()) {
+    } else if (const auto time_ns = aux_samples_->first_time_ns()) {
       conversion->reference_ticks = to_ticks(*conversion, *time_ns);
     }
     return conversion;
@@ -147,22 +166,38 @@ class Reader {
     return setup;
   }
 
-  void assemble(bool file_truncated) {
+  /// A JIT stamps its code with the CPU's counter or with CLOCK_MONOTONIC.
+  void relate_jit_clocks() {
+    const bool uses_clock_id = std::ranges::any_of(events_.attrs(), &Attr::uses_clock_id);
+    recording_.sideband.jit_moment = [uses_clock_id, conversion = clock_.conversion()](std::uint64_t stamp,
+                                                                                       bool is_counter) {
+      if (is_counter)
+        return conversion && !uses_clock_id ? std::optional(conversion->to_ns(stamp)) : std::nullopt;
+      return uses_clock_id ? std::optional(stamp) : std::nullopt;
+    };
+  }
+
+  void assemble() {
     const TraceSetup setup = trace_setup();
     const bool is_cs_etm = !units_.empty();
     recording_.time_conversion = is_cs_etm ? cs_etm_time_conversion(setup) : time_conversion(setup);
-    const bool has_trace = !aux_.empty() || !aux_samples_.empty();
+    const bool has_trace = !aux_.empty() || !aux_samples_->empty();
     const bool trace_has_time =
         is_cs_etm ? aux_.first_time_ns().has_value() : setup.has_timestamps && recording_.time_conversion;
     const bool timed = events_.sideband_has_time() && (!has_trace || trace_has_time);
     const bool ring = setup.snapshot || aux_.overwritten() || (aux_.empty() && has_trace);
 
-    CutRules rules{.file = &file_, .file_truncated = file_truncated};
+    CutRules rules{
+        .file = parts_.file.get(), .file_truncated = !truncations_.empty(), .sync_marker = setup.sync_marker};
     if (timed) rules.clock = recording_.time_conversion;
     const CsEtmRules cs_etm{units_, timed};
     aux_.finish(rules, is_cs_etm ? &cs_etm : nullptr, ring, sideband_, recording_);
-    aux_samples_.finish(timed, setup.sync_marker, recording_);
-    recording_.sideband = sideband_.finish(timed, features_.build_ids);
+    aux_samples_->finish(timed, setup.sync_marker, recording_);
+    recording_.sideband = sideband_.finish(timed, features_);
+    recording_.sideband.has_all_switches = has_switches() && count(RecordType::lost) == 0;
+    if (timed) relate_jit_clocks();
+    add_kernel_folder(folder_, recording_);
+    recording_.sample_source = make_sample_source(parts_, events_, recording_.events, sampled_events_, timed);
     for (TraceStream& stream : recording_.streams) {
       if (!stream.protocol.empty()) continue;
       stream.protocol = setup.protocol;
@@ -172,9 +207,6 @@ class Reader {
 
     if (has_trace || !trace_info_.empty()) recording_.facts.emplace_back("trace_type", setup.type);
     if (has_trace) recording_.facts.emplace_back("trace_mode", trace_mode(ring));
-    if (ring && !is_cs_etm && count(RecordType::auxtrace) > recording_.streams.size()) {
-      warn("snapshots of one buffer may overlap, and what they share is decoded once for each");
-    }
   }
 
   const char* trace_mode(bool ring) const {
@@ -192,14 +224,12 @@ class Reader {
     }
   }
 
-  void warn_about_file(std::uint64_t stray_text) {
+  void warn_about_file() {
     if (!header_.pipe && !header_.data_end) {
       warn("perf did not finish this file, so it has no build ids or CPU model and may lack its end");
     }
-    if (features_.spread_over_folder) {
-      warn("this is one file of a `perf record --threads` folder; the records in the others are not read");
-    }
-    if (stray_text != 0) warn(fmt::format("{} bytes of text after the last record are ignored", stray_text));
+    if (stray_text_ != 0)
+      warn(fmt::format("{} bytes of text after the last record are ignored", stray_text_));
     if (malformed_ != 0) warn(fmt::format("malformed records skipped: {}", malformed_));
     if (count(RecordType::lost) != 0) {
       warn(
@@ -212,8 +242,8 @@ class Reader {
   void warn_about_threads() {
     const bool needs_switches = std::ranges::any_of(
         recording_.streams, [](const TraceStream& stream) { return stream.runs.front().tid == unknown_id; });
-    const bool has_switches = count(RecordType::context_switch) + count(RecordType::switch_cpu_wide) != 0;
-    if (needs_switches && !has_switches && std::ranges::count(recording_.events, "sched:sched_switch") != 0) {
+    if (needs_switches && !has_switches() &&
+        std::ranges::count(recording_.events, "sched:sched_switch") != 0) {
       warn(
           "context switches were recorded as sched:sched_switch samples, which are not read, so trace may "
           "be given to the wrong thread; record with --per-thread or on Linux 4.3 or later");
@@ -222,8 +252,9 @@ class Reader {
 
   void warn(std::string warning) { recording_.warnings.push_back(std::move(warning)); }
 
-  const File& file_;
   FileHeader header_;
+  std::string folder_;
+  Parts parts_;
   Recording recording_;
 
   Events events_;
@@ -231,7 +262,10 @@ class Reader {
   SidebandIndex sideband_{events_};
   AuxIndex aux_{events_};
   TraceUnits units_{events_};
-  AuxSamples aux_samples_{file_, events_};
+  std::optional<AuxSamples> aux_samples_;
+  std::set<std::size_t> sampled_events_;
+  std::vector<TraceLoss> truncations_;
+  std::uint64_t stray_text_ = 0;
   std::vector<std::uint8_t> trace_info_;
   ClockTerms clock_;
 
@@ -245,10 +279,10 @@ class Reader {
 
 bool recognises(Bytes head) { return has_magic(head); }
 
-Result<Recording> read(const std::shared_ptr<File>& file) {
+Result<Recording> read(const std::shared_ptr<File>& file, const std::string& folder) {
   const auto header = read_file_header(*file);
   if (!header) return header.error();
-  return Reader(file, *header).read();
+  return Reader(file, *header, folder).read();
 }
 
 }  // namespace tracedec::perf

@@ -11,7 +11,8 @@ namespace tracedec::perf {
 /// Whether a file that begins with these bytes is a perf.data, of either byte order.
 bool recognises(Bytes head);
 
-/// Indexes a perf.data in file or pipe mode. The caller puts the file's name before any error.
-Result<Recording> read(const std::shared_ptr<File>& file);
+/// Indexes a perf.data in file or pipe mode, and what belongs to it in its folder. The caller puts the file's
+/// name before any error.
+Result<Recording> read(const std::shared_ptr<File>& file, const std::string& folder = {});
 
 }  // namespace tracedec::perf

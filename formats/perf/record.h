@@ -20,6 +20,8 @@ enum class RecordType : std::uint8_t {
   itrace_start = 12,
   context_switch = 14,
   switch_cpu_wide = 15,
+  ksymbol = 17,
+  text_poke = 20,
   aux_output_hw_id = 21,
   header_attr = 64,
   header_tracing_data = 66,

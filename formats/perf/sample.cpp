@@ -38,12 +38,15 @@ void skip_counter_values(const Attr& attr, Cursor& fields) {
   fields.skip(counters, (1 + std::popcount(attr.read_format & id_and_lost)) * word);
 }
 
-void skip_branch_stack(const Attr& attr, Cursor& fields) {
+Bytes take_branch_calls(const Attr& attr, Cursor& fields) {
+  constexpr std::uint64_t call_stack = 1 << 11;
   constexpr std::uint64_t hardware_index = 1 << 17;
   constexpr std::uint64_t counters = 1 << 19;
   const std::uint64_t branches = fields.u64();
   if ((attr.branch_sample_type & hardware_index) != 0) fields.skip(word);
-  fields.skip(branches, ((attr.branch_sample_type & counters) != 0 ? 4 : 3) * word);
+  const Bytes entries = fields.take(branches, 3 * word);
+  if ((attr.branch_sample_type & counters) != 0) fields.skip(branches, word);
+  return (attr.branch_sample_type & call_stack) != 0 ? entries : Bytes();
 }
 
 void skip_registers(std::uint64_t mask, Cursor& fields) {
@@ -63,15 +66,15 @@ std::optional<Sample> parse_sample(const Attr& attr, Bytes body) {
   Cursor fields(body);
   Sample sample;
   if (attr.samples(sampled::identifier)) sample.origin.event_id = fields.u64();
-  fields.skip(words(attr, sampled::ip), word);
+  if (attr.samples(sampled::ip)) sample.ip = fields.u64();
   read_thread_and_time(attr, fields, sample.origin);
   fields.skip(words(attr, sampled::addr), word);
   read_event_and_cpu(attr, fields, sample.origin);
-  fields.skip(words(attr, sampled::period), word);
+  sample.period = attr.samples(sampled::period) ? fields.u64() : attr.fixed_period;
   if (attr.samples(sampled::read)) skip_counter_values(attr, fields);
-  if (attr.samples(sampled::callchain)) fields.skip(fields.u64(), word);
+  if (attr.samples(sampled::callchain)) sample.call_chain = fields.take(fields.u64(), word);
   if (attr.samples(sampled::raw)) fields.skip(fields.u32());
-  if (attr.samples(sampled::branch_stack)) skip_branch_stack(attr, fields);
+  if (attr.samples(sampled::branch_stack)) sample.branch_calls = take_branch_calls(attr, fields);
   if (attr.samples(sampled::regs_user)) skip_registers(attr.regs_user, fields);
   if (attr.samples(sampled::stack_user)) skip_user_stack(fields);
   if (attr.samples(sampled::weight | sampled::weight_struct)) fields.skip(word);

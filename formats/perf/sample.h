@@ -20,6 +20,11 @@ struct Origin {
 
 struct Sample {
   Origin origin{};
+  std::size_t event = 0;  ///< Its place in the list of events.
+  std::optional<std::uint64_t> ip{};
+  std::uint64_t period = 1;
+  Bytes call_chain{};
+  Bytes branch_calls{};  ///< Branch entries, if the processor kept them as a call stack.
   Bytes aux{};
 };
 

@@ -111,6 +111,33 @@ bool SidebandIndex::add_trace_start(const Record& record) {
   return true;
 }
 
+bool SidebandIndex::add_kernel_symbol(const Record& record) {
+  constexpr std::uint16_t bpf_type = 1;
+  constexpr std::uint16_t unregisters = 1;
+  Cursor fields(record.body);
+  KernelSymbolRecord symbol{.start = fields.u64(), .size = fields.u32(), .is_bpf = fields.u16() == bpf_type};
+  const std::uint16_t flags = fields.u16();
+  symbol.name = fields.terminated_text();
+  // Code that is gone does not run, so only what takes its place matters.
+  if (!fields.ok() || (flags & unregisters) != 0) return fields.ok();
+  sideband_.kernel_symbols.push_back(std::move(symbol));
+  symbol_stamps_.push_back({events_.origin(fields.rest()).time_ns, record.offset});
+  return true;
+}
+
+bool SidebandIndex::add_patch(const Record& record) {
+  Cursor fields(record.body);
+  const std::uint64_t address = fields.u64();
+  const std::uint16_t size_before = fields.u16();
+  const std::uint16_t size_after = fields.u16();
+  const Bytes before = fields.take(size_before);
+  const Bytes after = fields.take(size_after);
+  if (!fields.ok() || record.header.from_guest()) return fields.ok();
+  sideband_.patches.push_back({0, address, {before.begin(), before.end()}, {after.begin(), after.end()}});
+  patch_stamps_.push_back({events_.origin(fields.rest()).time_ns, record.offset});
+  return true;
+}
+
 void SidebandIndex::add_switch_to(const Origin& origin, std::int32_t pid, std::int32_t tid) {
   if (!origin.time_ns || origin.cpu == unknown_id) return;
   sideband_.switches.push_back({.time_ns = *origin.time_ns, .cpu = origin.cpu, .pid = pid, .tid = tid});
@@ -134,12 +161,12 @@ Moment SidebandIndex::moment(const Stamp& stamp, bool timed) const {
   return timed ? stamp.time_ns.value_or(0) : stamp.offset;
 }
 
-Sideband SidebandIndex::finish(bool timed, const BuildIds& build_ids) {
+Sideband SidebandIndex::finish(bool timed, const Features& features) {
   sideband_.timed = timed;
   for (std::size_t index = 0; index < sideband_.mappings.size(); ++index) {
     MappingRecord& mapping = sideband_.mappings[index];
     mapping.moment = moment(mapping_stamps_[index], timed);
-    if (mapping.build_id.empty()) mapping.build_id = build_ids.find(mapping);
+    if (mapping.build_id.empty()) mapping.build_id = features.build_ids.find(mapping);
   }
   for (std::size_t index = 0; index < sideband_.tasks.size(); ++index) {
     TaskRecord& task = sideband_.tasks[index];
@@ -147,6 +174,13 @@ Sideband SidebandIndex::finish(bool timed, const BuildIds& build_ids) {
     // A process that was already running gets its own mappings listed, and must not inherit its parent's.
     if (task.kind == TaskRecord::Kind::fork && synthesized(task_stamps_[index])) task.parent_pid = task.pid;
   }
+  for (std::size_t index = 0; index < sideband_.kernel_symbols.size(); ++index) {
+    KernelSymbolRecord& symbol = sideband_.kernel_symbols[index];
+    symbol.moment = moment(symbol_stamps_[index], timed);
+    if (symbol.is_bpf) symbol.code = features.bpf_programs.code_of(symbol);
+  }
+  for (std::size_t index = 0; index < sideband_.patches.size(); ++index)
+    sideband_.patches[index].moment = moment(patch_stamps_[index], timed);
   return std::move(sideband_);
 }
 

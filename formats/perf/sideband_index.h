@@ -6,13 +6,14 @@
 #include <vector>
 
 #include "core/sideband.h"
-#include "formats/perf/build_ids.h"
 #include "formats/perf/events.h"
+#include "formats/perf/features.h"
 #include "formats/perf/record.h"
 
 namespace tracedec::perf {
 
-/// Collects mappings, tasks and switches. Each `add_` returns whether its record was whole.
+/// Collects mappings, tasks, switches and changes to the kernel. Each `add_` returns whether its record was
+/// whole.
 class SidebandIndex {
  public:
   explicit SidebandIndex(const Events& events) : events_(events) {}
@@ -22,6 +23,8 @@ class SidebandIndex {
   bool add_fork(const Record& record);
   bool add_switch(const Record& record);
   bool add_trace_start(const Record& record);
+  bool add_kernel_symbol(const Record& record);
+  bool add_patch(const Record& record);
 
   /// All records so far describe what was there before the recording began.
   void end_synthesized(const Record& record);
@@ -29,7 +32,7 @@ class SidebandIndex {
   std::int32_t pid_of(std::int32_t tid) const;
 
   /// Whether moments are times is known only once the whole file is read.
-  Sideband finish(bool timed, const BuildIds& build_ids);
+  Sideband finish(bool timed, const Features& features);
 
  private:
   struct Stamp {
@@ -45,6 +48,8 @@ class SidebandIndex {
   Sideband sideband_;
   std::vector<Stamp> mapping_stamps_;
   std::vector<Stamp> task_stamps_;
+  std::vector<Stamp> symbol_stamps_;
+  std::vector<Stamp> patch_stamps_;
   std::uint64_t synthesized_end_ = 0;
   std::unordered_map<std::int32_t, std::int32_t> pid_by_tid_;
 };

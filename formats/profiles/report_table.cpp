@@ -15,7 +15,7 @@ using text::Style;
 
 constexpr std::array all_weights{Weight::instructions, Weight::cycles, Weight::samples, Weight::time};
 
-std::string_view name_of(Weight weight) { return weight_names[static_cast<std::size_t>(weight)]; }
+bool has_calls(const Report& report) { return report.measures.calls && report.by != Grouping::line; }
 
 std::string json_line(const Report& report, const Row& row, const Spelling& json) {
   constexpr auto coverages = std::to_array<std::string_view>({"named", "unnamed", "out-of-range"});
@@ -34,12 +34,18 @@ std::string json_line(const Report& report, const Row& row, const Spelling& json
     line += fmt::format(R"(,"coverage":"{}","aliases":[{}])",
                         coverages[static_cast<std::size_t>(row.function->coverage)], fmt::join(aliases, ","));
   }
-  line += fmt::format(R"(,"calls":{},"counters":{{}})",
-                      report.by == Grouping::line ? json.unknown() : std::to_string(row.calls));
-  for (const auto& [prefix, weights] : {std::pair("self", row.self), std::pair("total", row.total)}) {
+  const Measures& measures = report.measures;
+  std::vector<std::string> counters(measures.counters.size());
+  for (std::size_t i = 0; i < counters.size(); ++i)
+    counters[i] = fmt::format("{}:{}", json.text(measures.counters[i]), row.self[counter_weight(i)]);
+  line +=
+      fmt::format(R"(,"calls":{},"counters":{{{}}})",
+                  has_calls(report) ? std::to_string(row.calls) : json.unknown(), fmt::join(counters, ","));
+  for (const auto& [prefix, weights] : {std::pair("self", &row.self), std::pair("total", &row.total)}) {
     for (const Weight weight : all_weights) {
-      line += fmt::format(R"(,"{}_{}{}":{})", prefix, name_of(weight), weight == Weight::time ? "_ns" : "",
-                          report.has[weight] ? std::to_string(weights[weight]) : json.unknown());
+      line += fmt::format(R"(,"{}_{}{}":{})", prefix, measures.name_of(weight),
+                          weight == Weight::time ? "_ns" : "",
+                          measures.has(weight) ? std::to_string((*weights)[weight]) : json.unknown());
     }
   }
   return line + "}\n";
@@ -50,18 +56,19 @@ std::string amount(Weight weight, std::uint64_t value) {
 }
 
 std::string heading(const Report& report, const Ledger& ledger) {
+  const std::string_view time_word = report.measures.has(Weight::samples) ? "sampled" : "traced";
   std::vector<std::string> sums;
   for (const Weight weight : all_weights) {
-    if (!report.has[weight]) continue;
+    if (!report.measures.has(weight)) continue;
     const bool is_estimate = weight == Weight::cycles && ledger.cycles && ledger.cycles->estimated;
     sums.push_back(fmt::format("{} {}{}", amount(weight, report.sum[weight]), is_estimate ? "estimated " : "",
-                               weight == Weight::time ? "traced" : name_of(weight)));
+                               weight == Weight::time ? time_word : report.measures.name_of(weight)));
   }
   std::uint64_t gaps = 0;
   for (const auto& [cause, count] : ledger.gap_counts) gaps += count;
   return fmt::format("# {}{}; per cent of {}\n", fmt::join(sums, ", "),
                      gaps > 0 ? fmt::format(", without what ran in {}", text::counted(gaps, "gap")) : "",
-                     name_of(report.weight));
+                     text::printable(report.measures.name_of(report.weight)));
 }
 
 struct Column {
@@ -88,13 +95,22 @@ std::vector<Column> columns_of(const Report& report, std::span<const Row> rows, 
     const auto sum = static_cast<double>(std::max<std::uint64_t>(report.sum[report.weight], 1));
     return fmt::format("{:.2f}%", 100 * static_cast<double>(weights[report.weight]) / sum);
   };
+  const auto add_weight = [&](Weight weight) {
+    add(text::printable(report.measures.name_of(weight)),
+        [&](const Row& row) { return amount(weight, row.self[weight]); });
+  };
   add("self", [&](const Row& row) { return per_cent(row.self); });
   if (report.by != Grouping::thread) add("total", [&](const Row& row) { return per_cent(row.total); });
   for (const Weight weight : all_weights) {
-    if (report.has[weight] && (weight != Weight::time || report.weight == weight))
-      add(name_of(weight), [&](const Row& row) { return amount(weight, row.self[weight]); });
+    if (report.measures.has(weight) && (weight != Weight::time || report.weight == weight))
+      add_weight(weight);
   }
-  if (report.by != Grouping::line) add("calls", [](const Row& row) { return text::grouped(row.calls); });
+  // A lone counter says no more than the samples.
+  for (std::size_t i = 0; i < report.measures.counters.size(); ++i) {
+    if (report.measures.counters.size() > 1 || report.weight == counter_weight(i))
+      add_weight(counter_weight(i));
+  }
+  if (has_calls(report)) add("calls", [](const Row& row) { return text::grouped(row.calls); });
   if (report.by == Grouping::line) {
     add("line", [&](const Row& row) { return spelling.source(row.file, row.line); }, false);
   } else if (report.by != Grouping::image && report.by != Grouping::thread) {

@@ -60,6 +60,12 @@ enum class EventKind : std::uint8_t {
   /// Software wrote `value` to the trace. `ip` is no address but the channel: for STM, master * 65536 +
   /// channel.
   instrumentation,
+  // Power events. The flow had reached `ip`.
+  frequency,       ///< The core now runs at `value` times the bus clock.
+  sleep_request,   ///< MWAIT, with the hints in `value`.
+  sleep,           ///< `value` is the C-state times 16 plus the sub-state, both in MWAIT's encoding.
+  execution_stop,  ///< The core's clock stops.
+  wake,            ///< `value` is the last C-state times 16 plus the deepest.
 };
 
 /// Something that happened between two blocks. An address that the trace does not give is `no_address`.

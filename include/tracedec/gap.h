@@ -17,6 +17,8 @@ enum class GapCause : std::uint8_t {
   code_mismatch,   ///< The code does not fit the trace.
   file_truncated,  ///< The recording ends early.
   unsupported,     ///< The trace uses a feature that the engine cannot follow.
+  guest,           ///< A virtual machine ran, and its code was not given.
+  overwritten,     ///< Between two snapshots or AUX samples, where trace is dropped on purpose.
 };
 
 /// The name used in all output, such as "aux-lost".

@@ -39,6 +39,8 @@ struct Options {
   std::string symfs{};  ///< The root for recorded paths.
   std::vector<std::string> debug_dirs{};
   std::vector<ImageOption> images{};
+  std::string vmlinux{};   ///< The kernel's names, and its code unless the recording has that.
+  std::string kallsyms{};  ///< A copy of /proc/kallsyms.
 
   std::string raw_protocol{};  ///< Reads the input as a bare stream of this protocol, such as "pt".
   bool framed = false;         ///< The bare stream is in CoreSight frames, as an ETB or ETR writes them.

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "core/code.h"
+
 namespace tracedec::calls {
 namespace {
 
@@ -51,8 +53,7 @@ bool BlindSpots::precede(const Batch& batch) {
   for (const Event& event : batch.events) {
     if (event.kind == EventKind::time) time_ns = event.value;
     const bool loses_rest = event.kind == EventKind::gap && event.position == batch.blocks.size() &&
-                            batch.gaps[event.value].cause != GapCause::missing_image &&
-                            batch.gaps[event.value].cause != GapCause::wrong_image;
+                            !lacks_code(batch.gaps[event.value].cause);
     if (loses_rest && !std::exchange(cpu.is_losing, true)) cpu.losses[time_ns] = for_ever;
   }
   last = {time_ns, *batch.cpu};

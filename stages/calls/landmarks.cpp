@@ -39,20 +39,21 @@ bool is_stack_switcher(const Function& function) {
   return is_listed(function.name) || std::ranges::any_of(function.aliases, is_listed);
 }
 
-Bytes Landmarks::bytes_at(Place place) const {
-  const Bytes bytes = table_.code().image(place.image).bytes;
-  return bytes.subspan(std::min<std::uint64_t>(place.offset, bytes.size()));
+Bytes Landmarks::bytes_at(Place place) const { return table_.code().image(place.image).at(place.offset); }
+
+Place Landmarks::unpatched(Place place) const {
+  return {place.offset, table_.code().image(place.image).patched.value_or(place.image)};
 }
 
 Target Landmarks::target(Place place) {
   const Scope* scope = locate(place).scope;
   while (scope->is_inlined()) scope = scope->parent;
-  return {place, scope, scope->function->entry == place.offset};
+  return {unpatched(place), scope, scope->function->entry == place.offset};
 }
 
 std::optional<Target> Landmarks::target(const AddressSpace& space, std::uint64_t address) {
-  const Mapping* mapping = address != no_address ? space.find(address) : nullptr;
-  if (mapping == nullptr) return std::nullopt;
+  const auto mapping = address != no_address ? space.find(address) : std::nullopt;
+  if (!mapping) return std::nullopt;
   return target({mapping->offset_of(address), mapping->image});
 }
 
@@ -87,7 +88,7 @@ const BlockFacts& Landmarks::learn(BlockId id) {
   const Block& block = table_[id];
   const Place last{last_address(block, block.offset), block.image};
   BlockFacts facts{.start = target({block.offset, block.image}),
-                   .end = {block.offset + block.size, block.image},
+                   .end = unpatched({block.offset + block.size, block.image}),
                    .may_fall_through = block.isa == Isa::a32 || block.isa == Isa::t32};
   const Scope& function = *facts.start.function;
   facts.ending = ending_of(block, function);

@@ -83,6 +83,8 @@ class Landmarks {
   Target target(Place place);
   Ending ending_of(const Block& block, const Scope& function);
   Bytes bytes_at(Place place) const;
+  /// A call in a patch returns to the code around it.
+  Place unpatched(Place place) const;
 
   const BlockTable& table_;
   Symbols& symbols_;

@@ -299,9 +299,7 @@ void Tracker::take_event(const Batch& batch, const Event& event) {
   if (event.kind == EventKind::trace_off) return depart(batch, event.ip, untraced);
   if (event.kind == EventKind::trace_on) return depart(batch, no_address, untraced);
   if (event.kind != EventKind::gap) return;
-  const GapCause cause = batch.gaps[event.value].cause;
-  if (cause == GapCause::missing_image || cause == GapCause::wrong_image)
-    return depart(batch, event.ip, unreadable);
+  if (lacks_code(batch.gaps[event.value].cause)) return depart(batch, event.ip, unreadable);
   forget();
 }
 

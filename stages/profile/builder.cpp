@@ -14,38 +14,9 @@ bool is_called(const Scope& inlined) {
 
 ProfileBuilder::ProfileBuilder(const BlockTable& table, InlineFrames& frames, const CallTree& tree,
                                Detail detail)
-    : table_(table), frames_(frames), detail_(detail), path_nodes_{Profile::root} {
+    : table_(table), frames_(frames), tree_(detail), path_nodes_{Profile::root} {
   for (CallTree::Path path = 1; path < tree.size(); ++path)
-    path_nodes_.push_back(node_at(path_nodes_[tree[path].before], *tree[path].site));
-}
-
-Profile::NodeId ProfileBuilder::add_node(const Profile::Node& node) {
-  profile_.nodes.push_back(node);
-  return static_cast<NodeId>(profile_.nodes.size() - 1);
-}
-
-Profile::NodeId ProfileBuilder::host_of(NodeId caller, const Scope& scope) {
-  if (!scope.is_inlined()) return caller;
-  if (const NodeId known = by_callee_.at(caller, scope.id)) return known;
-  const NodeId node =
-      detail_ == Detail::line
-          ? add_node({host_of(caller, *scope.parent), scope.call_line, scope.parent, scope.call_file})
-          : entry_of(caller, *scope.parent);
-  return by_callee_.at(caller, scope.id) = node;
-}
-
-Profile::NodeId ProfileBuilder::entry_of(NodeId caller, const Scope& scope) {
-  if (const NodeId known = by_entry_.at(caller, scope.id)) return known;
-  const NodeId node = add_node({.parent = host_of(caller, scope), .scope = &scope});
-  return by_entry_.at(caller, scope.id) = node;
-}
-
-Profile::NodeId ProfileBuilder::node_at(NodeId caller, const Location& location) {
-  if (location.file.empty() && location.line == 0) return entry_of(caller, *location.scope);
-  if (const NodeId known = by_location_.at(caller, location.id)) return known;
-  const NodeId node =
-      add_node({host_of(caller, *location.scope), location.line, location.scope, location.file});
-  return by_location_.at(caller, location.id) = node;
+    path_nodes_.push_back(tree_.node_at(path_nodes_[tree[path].before], *tree[path].site));
 }
 
 void ProfileBuilder::note_scopes(const PathCounts& counts) {
@@ -76,15 +47,8 @@ const std::vector<const Scope*>& ProfileBuilder::inlined_entries(BlockId id) {
   return *entries;
 }
 
-void ProfileBuilder::count(NodeId node, const Weights& self, std::uint64_t calls) {
-  const auto thread = static_cast<std::uint32_t>(profile_.threads.size() - 1);
-  std::size_t& last = last_count_[node];
-  if (last == 0 || profile_.counts[last - 1].thread != thread) {
-    profile_.counts.push_back({node, thread});
-    last = profile_.counts.size();
-  }
-  profile_.counts[last - 1].self += self;
-  profile_.counts[last - 1].calls += calls;
+void ProfileBuilder::count_calls(NodeId caller, const Scope& scope, std::uint64_t calls) {
+  tree_.count_of(thread_, tree_.entry_of(caller, scope)).calls += calls;
 }
 
 void ProfileBuilder::add_block(NodeId caller, BlockId id, const PathCounts::Executions& executions) {
@@ -94,13 +58,12 @@ void ProfileBuilder::add_block(NodeId caller, BlockId id, const PathCounts::Exec
       const std::size_t size = parts.back().end;
       return whole == 0 ? 0 : share_of(whole, part.end, size) - share_of(whole, part.first, size);
     };
-    Weights self;
-    self[Weight::instructions] = executions.count * (part.end - part.first);
-    self[Weight::cycles] = share(executions.cycles);
-    self[Weight::time] = share(executions.duration_ns);
-    count(node_at(caller, *part.location), self, 0);
+    Weights& self = tree_.count_of(thread_, tree_.node_at(caller, *part.location)).self;
+    self.add(Weight::instructions, executions.count * (part.end - part.first));
+    self.add(Weight::cycles, share(executions.cycles));
+    self.add(Weight::time, share(executions.duration_ns));
   }
-  for (const Scope* scope : inlined_entries(id)) count(entry_of(caller, *scope), {}, executions.count);
+  for (const Scope* scope : inlined_entries(id)) count_calls(caller, *scope, executions.count);
 }
 
 /// A function that begins with a loop comes back to its entry without being called again.
@@ -109,17 +72,17 @@ void ProfileBuilder::discount_loop(NodeId caller, BlockId id, std::uint64_t roun
   const std::uint64_t start = block.offset + block.size + block.displacement;
   for (const Scope* scope = frames_.parts(id).back().location->scope; scope->is_inlined();
        scope = scope->parent) {
-    if (scope->entry == start && is_called(*scope)) count(entry_of(caller, *scope), {}, -rounds);
+    if (scope->entry == start && is_called(*scope)) count_calls(caller, *scope, -rounds);
   }
 }
 
 void ProfileBuilder::add(const Profile::Thread& thread, const PathCounts& counts) {
-  profile_.threads.push_back(thread);
+  thread_ = tree_.add_thread(thread);
   counts.for_each_block([&](CallTree::Path path, BlockId id, const PathCounts::Executions& executions) {
     add_block(path_nodes_[path], id, executions);
   });
   counts.calls.for_each([&](CallTree::Path path, std::uint32_t, const PathCounts::Entries& entries) {
-    count(entry_of(path_nodes_[path], *entries.function), {}, entries.count);
+    count_calls(path_nodes_[path], *entries.function, entries.count);
   });
   counts.loops.for_each([&](CallTree::Path path, BlockId id, std::uint64_t rounds) {
     discount_loop(path_nodes_[path], id, rounds);

@@ -39,8 +39,8 @@ void ProfileCounter::run(const ThreadView& view, std::size_t first, std::size_t 
     for (const BlockId id : batch.blocks.subspan(first, end - first)) ++counts.untimed.at(path, id);
     return;
   }
-  if (!batch.cycles.empty()) has_[Weight::cycles] = true;
-  if (!batch.durations.empty()) has_[Weight::time] = true;
+  if (!batch.cycles.empty()) has_cycles_ = true;
+  if (!batch.durations.empty()) has_time_ = true;
   for (std::size_t i = first; i < end; ++i) {
     PathCounts::Executions& executions = counts.timed.at(path, batch.blocks[i]);
     ++executions.count;
@@ -159,8 +159,9 @@ Profile ProfileCounter::profile() {
   for (const auto& thread : threads_) builder.note_scopes(thread->settled);
   for (const auto& thread : threads_) builder.add(thread->name, thread->settled);
   Profile profile = builder.take();
-  profile.has = has_;
-  profile.has[Weight::instructions] = true;
+  profile.measures = {.common = {Weight::instructions}, .calls = wanted_.calls};
+  if (has_cycles_) profile.measures.common.insert(Weight::cycles);
+  if (has_time_) profile.measures.common.insert(Weight::time);
   return profile;
 }
 

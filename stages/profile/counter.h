@@ -91,7 +91,8 @@ class ProfileCounter final : public CallStage {
   ById<const Location*> sites_;                     // By scope.
   ById<std::optional<std::uint64_t>> loop_starts_;  // By block.
   std::vector<std::unique_ptr<Thread>> threads_;
-  ByWeight<bool> has_;
+  bool has_cycles_ = false;
+  bool has_time_ = false;
 };
 
 }  // namespace tracedec

@@ -131,14 +131,14 @@ Detail detail_for(Grouping by) {
 }
 
 Report make_report(const Profile& profile, Grouping by, Weight weight) {
-  Report report{by, weight, profile.has};
+  Report report{by, weight, profile.measures};
   for (const Profile::Count& count : profile.counts) report.sum += count.self;
   report.rows = by == Grouping::thread ? rows_by_thread(profile) : rows_by_code(profile, by);
-  std::erase_if(report.rows, [](const Row& row) { return row.total.values == Weights{}.values; });
+  std::erase_if(report.rows, [](const Row& row) { return row.total == Weights{}; });
   const auto rank = [&](const Row& row) {
-    return std::tuple(~row.self[weight], std::string_view(row.name), row.image, row.file, row.line,
-                      row.function != nullptr ? row.function->entry : 0, row.total.values, row.self.values,
-                      row.calls);
+    return std::make_tuple(~row.self[weight], std::string_view(row.name), row.image, row.file, row.line,
+                           row.function != nullptr ? row.function->entry : 0, std::cref(row.total),
+                           std::cref(row.self), row.calls);
   };
   std::ranges::sort(report.rows, {}, rank);
   return report;

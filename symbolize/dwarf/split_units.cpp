@@ -79,6 +79,7 @@ Unit& SplitUnits::complete(Unit& unit) {
       ObjectFile* file = open(place);
       Unit* split = file != nullptr ? find(*file, *id) : nullptr;
       if (split == nullptr) continue;
+      search_.note_use(*file, root.text(Attribute::comp_dir), name);
       split->join(unit);
       return *split;
     }

@@ -8,10 +8,9 @@ namespace tracedec {
 const Location& Locations::at(std::uint64_t file_offset) {
   const auto [function, subprogram] = functions_.at(file_offset);
   Location location{.id = ids_.location, .scope = &own_scope(function)};
-  const auto address = tables_.layout().address_of(file_offset);
-  if (dwarf::DebugInfo* debug_info = address ? tables_.debug_info() : nullptr) {
+  if (const auto address = tables_.layout().address_of(file_offset)) {
     if (subprogram) location.scope = &innermost(*location.scope, subprogram, *address);
-    const dwarf::SourceLine source = debug_info->line_at(*address);
+    const dwarf::SourceLine source = tables_.line_at(*address);
     location.file = source.file;
     location.line = source.line;
   }

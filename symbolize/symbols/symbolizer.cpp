@@ -8,8 +8,8 @@ namespace tracedec {
 
 struct Symbolizer::State {
   struct ImageSymbols {
-    ImageSymbols(const Image& image, State& state)
-        : tables(image, state.images.paths(), state.warnings),
+    ImageSymbols(const Image& image, const NameListReader& names, State& state)
+        : tables(image, names ? std::optional(names()) : std::nullopt, state.images.paths(), state.warnings),
           functions(tables, state.ids),
           locations(tables, functions, state.ids) {}
 
@@ -23,8 +23,8 @@ struct Symbolizer::State {
   ImageSymbols& of(ImageId id) {
     if (id >= by_id.size()) by_id.resize(id + 1);
     if (by_id[id] == nullptr) {
-      const Image& image = images.image(id);
-      by_id[id] = &by_file.try_emplace(&image, image, *this).first->second;
+      const Image& image = images.whole_image(id);
+      by_id[id] = &by_file.try_emplace(&image, image, images.names(id), *this).first->second;
     }
     return *by_id[id];
   }

@@ -56,7 +56,7 @@ TraceSource etm_source(const EtmRegisters& registers, const PerfSetup& setup, co
       .pmu = "cs_etm",
       .auxtrace_type = 3,
       .auxtrace_info = {static_cast<std::uint64_t>(storage.header_version),
-                        std::uint64_t{PerfSetup::pmu_type} << 32 | cpus, 0},  // Not a snapshot.
+                        std::uint64_t{PerfSetup::pmu_type} << 32 | cpus, setup.snapshot ? 1U : 0U},
       .arch = "aarch64",
       .cpuid = "0x00000000410fd030",
       .cpu_in_all_records = storage.header_version >= 2};

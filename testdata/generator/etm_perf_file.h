@@ -20,6 +20,7 @@ struct EtmStorage {
 /// Flags of an AUX record.
 namespace aux_flag {
 constexpr std::uint64_t truncated = 0x01;
+constexpr std::uint64_t overwrite = 0x02;
 constexpr std::uint64_t partial = 0x04;
 constexpr std::uint64_t collision = 0x08;
 constexpr std::uint64_t raw = 0x100;

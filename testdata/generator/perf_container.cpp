@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include <linux/bpf.h>
 #include <linux/perf_event.h>
 
 #include "generator/perf_file.h"
@@ -27,6 +28,7 @@ enum Feature : std::uint8_t {
   event_descriptions = 12,
   pmu_mappings = 16,
   auxtrace_index = 18,
+  bpf_programs = 25,
 };
 
 constexpr std::uint64_t magic = 0x32454c4946524550;  // "PERFILE2"
@@ -62,7 +64,10 @@ Bytes build_id_table(const std::map<std::string, Bytes>& ids) {
     body.resize(4 + max_build_id_size);
     put(body, id.size(), 4);
     put_text(body, path, name_unit);
-    put_record(table, 0, PERF_RECORD_MISC_USER | build_id_has_size, body);
+    put_record(
+        table, 0,
+        (path == "[kernel.kallsyms]" ? PERF_RECORD_MISC_KERNEL : PERF_RECORD_MISC_USER) | build_id_has_size,
+        body);
   }
   return table;
 }
@@ -72,6 +77,31 @@ Bytes build_id_table(const std::map<std::string, Bytes>& ids) {
 PerfFile& PerfFile::build_id(const std::string& path, ByteView id) {
   const ByteView kept = id.first(std::min(id.size(), max_build_id_size));
   build_ids_[path].assign(kept.begin(), kept.end());
+  return *this;
+}
+
+PerfFile& PerfFile::bpf_program(std::uint64_t address, ByteView code, ByteView tag) {
+  constexpr std::uint64_t code_addresses_sizes_and_tags = 0x119;
+  Bytes data;
+  bpf_prog_info info{.id = static_cast<std::uint32_t>(bpf_programs_.size() + 1),
+                     .jited_prog_len = static_cast<std::uint32_t>(code.size()),
+                     .nr_jited_ksyms = 1,
+                     .nr_jited_func_lens = 1,
+                     .nr_prog_tags = 1};
+  put(data, code);
+  data.resize(info.jited_ksyms = round_up(data.size(), 8));
+  put(data, address, 8);
+  info.jited_func_lens = data.size();
+  put(data, code.size(), 8);
+  info.prog_tags = data.size();
+  put(data, tag);
+
+  Bytes& program = bpf_programs_.emplace_back();
+  put(program, sizeof info, 4);
+  put(program, data.size(), 4);
+  put(program, code_addresses_sizes_and_tags, 8);
+  put(program, {reinterpret_cast<const std::uint8_t*>(&info), sizeof info});
+  put(program, data);
   return *this;
 }
 
@@ -121,6 +151,8 @@ Bytes PerfFile::as_file() const {
 
   std::map<unsigned, Bytes> sections = features();
   if (!build_ids_.empty()) sections[build_ids] = build_id_table(build_ids_);
+  if (!bpf_programs_.empty()) put(sections[bpf_programs], bpf_programs_.size(), 4);
+  for (const Bytes& program : bpf_programs_) put(sections[bpf_programs], program);
   put(sections[auxtrace_index], auxtrace_offsets_.size(), 8);
   for (const std::uint64_t offset : auxtrace_offsets_) {
     put_section(sections[auxtrace_index], records_offset + offset, perf_format::auxtrace_record_size);

@@ -30,6 +30,9 @@ struct PerfSetup {
   bool timestamps = false;                ///< Per-cpu recordings always have them.
   bool cpu_wide_switches = false;         ///< SWITCH_CPU_WIDE records, not SWITCH.
   bool pipe = false;
+  bool kernel = false;  ///< Is traced too.
+  bool snapshot = false;
+  std::string filter{};  ///< Intel PT's address filter, as perf stores it.
 
   bool per_cpu() const { return cpus > 0; }
 };
@@ -60,6 +63,10 @@ class PerfFile {
   PerfFile& fork(const Origin& parent, std::uint32_t pid, std::uint32_t tid);
   PerfFile& exit(const Origin& origin);
   PerfFile& mmap2(const Origin& origin, const Mapping& code);
+  /// For what was there before the recording began: the kernel or a module.
+  PerfFile& kernel_mmap(const Mapping& code);
+  PerfFile& ksymbol(const Origin& origin, const Mapping& code, bool is_bpf);
+  PerfFile& text_poke(const Origin& origin, std::uint64_t address, ByteView before, ByteView after);
   /// Only SWITCH_CPU_WIDE records name the other thread. 0 is the idle one.
   PerfFile& switch_in(const Origin& origin, std::uint32_t previous_pid = 0, std::uint32_t previous_tid = 0);
   PerfFile& switch_out(const Origin& origin, std::uint32_t next_pid = 0, std::uint32_t next_tid = 0);
@@ -74,7 +81,9 @@ class PerfFile {
   /// The next bytes of the origin's buffer. They are padded to a multiple of 8, as perf does, so a chunk
   /// that ends inside a packet must have such a size already.
   PerfFile& auxtrace(const Origin& origin, ByteView bytes);
-  /// Both of the above.
+  /// In snapshot mode: a copy of the buffer's last bytes, which had `end` in all by then.
+  PerfFile& snapshot(const Origin& origin, ByteView bytes, std::uint64_t end);
+  /// Both of `aux` and `auxtrace`.
   PerfFile& trace(const Origin& origin, ByteView bytes, bool truncated = false);
 
   PerfFile& finished_round();
@@ -83,6 +92,9 @@ class PerfFile {
 
   /// Like perf, leaves it out in pipe mode.
   PerfFile& build_id(const std::string& path, ByteView id);
+
+  /// Saves a BPF program of one function in the feature sections.
+  PerfFile& bpf_program(std::uint64_t address, ByteView code, ByteView tag);
 
   Bytes bytes() const;
 
@@ -117,6 +129,7 @@ class PerfFile {
   Bytes records_;
   std::vector<std::uint64_t> auxtrace_offsets_;  ///< In `records_`.
   std::map<std::string, Bytes> build_ids_;
+  std::vector<Bytes> bpf_programs_;
 };
 
 }  // namespace tracedec::generator

@@ -72,7 +72,8 @@ void PerfFile::add_events() {
   perf_event_attr trace = dummy;
   trace.type = PerfSetup::pmu_type;
   trace.config = source_.config;
-  add(source_.pmu + "//u", trace);
+  trace.exclude_kernel = !setup_.kernel;
+  add(source_.pmu + (setup_.kernel ? "//" : "//u"), trace);
 
   perf_event_attr tracking = dummy;
   tracking.mmap = tracking.mmap2 = tracking.comm = tracking.comm_exec = tracking.task = true;
@@ -133,6 +134,35 @@ PerfFile& PerfFile::mmap2(const Origin& origin, const Mapping& code) {
   return kernel_record(PERF_RECORD_MMAP2, PERF_RECORD_MISC_USER, std::move(body), origin, tracking_event);
 }
 
+PerfFile& PerfFile::kernel_mmap(const Mapping& code) {
+  Bytes body = id_pair(UINT32_MAX, 0);
+  for (const std::uint64_t word : {code.address, code.size, code.offset}) put(body, word, 8);
+  put_text(body, code.path);
+  return kernel_record(PERF_RECORD_MMAP, PERF_RECORD_MISC_KERNEL, std::move(body), {.pid = setup_.tids[0]},
+                       tracking_event);
+}
+
+PerfFile& PerfFile::ksymbol(const Origin& origin, const Mapping& code, bool is_bpf) {
+  Bytes body;
+  put(body, code.address, 8);
+  put(body, code.size, 4);
+  put(body, is_bpf ? PERF_RECORD_KSYMBOL_TYPE_BPF : PERF_RECORD_KSYMBOL_TYPE_OOL, 4);  // With no flags.
+  put_text(body, code.path);
+  return kernel_record(PERF_RECORD_KSYMBOL, 0, std::move(body), origin, tracking_event);
+}
+
+PerfFile& PerfFile::text_poke(const Origin& origin, std::uint64_t address, ByteView before, ByteView after) {
+  Bytes body;
+  put(body, address, 8);
+  put(body, before.size(), 2);
+  put(body, after.size(), 2);
+  put(body, before);
+  put(body, after);
+  body.resize(round_up(body.size(), 8));
+  return kernel_record(PERF_RECORD_TEXT_POKE, PERF_RECORD_MISC_KERNEL, std::move(body), origin,
+                       tracking_event);
+}
+
 PerfFile& PerfFile::switch_in(const Origin& origin, std::uint32_t previous_pid, std::uint32_t previous_tid) {
   return switch_record(origin, 0, previous_pid, previous_tid);
 }
@@ -152,7 +182,9 @@ PerfFile& PerfFile::aux(const Origin& origin, std::uint64_t size, bool truncated
 PerfFile& PerfFile::flagged_aux(const Origin& origin, std::uint64_t size, std::uint64_t flags) {
   Buffer& buffer = buffers_[buffer_index(origin)];
   Bytes body;
-  put(body, std::exchange(buffer.announced, buffer.announced + size), 8);
+  buffer.announced += size;
+  // An overwritten buffer is announced by its end.
+  put(body, buffer.announced - ((flags & PERF_AUX_FLAG_OVERWRITE) != 0 ? 0 : size), 8);
   put(body, size, 8);
   put(body, flags, 8);
   return kernel_record(PERF_RECORD_AUX, 0, std::move(body), origin, trace_event);
@@ -184,6 +216,11 @@ PerfFile& PerfFile::auxtrace(const Origin& origin, ByteView bytes) {
   put(records_, bytes);
   put(records_, 0, padded_size - bytes.size());
   return *this;
+}
+
+PerfFile& PerfFile::snapshot(const Origin& origin, ByteView bytes, std::uint64_t end) {
+  buffers_[buffer_index(origin)].written = end - bytes.size();
+  return auxtrace(origin, bytes);
 }
 
 PerfFile& PerfFile::trace(const Origin& origin, ByteView bytes, bool truncated) {

@@ -31,6 +31,13 @@ void PtEncoder::interrupt() {
   in_user_mode_ = false;
 }
 
+void PtEncoder::leave_filter(const Step& step) {
+  enter(step.ip);
+  timed_packet().tip_pgd(step.next);
+  returns_.clear();
+  in_user_mode_ = false;
+}
+
 void PtEncoder::elapse(std::uint64_t cycles) {
   const std::uint64_t until = now_ + cycles;
   const bool started = in_user_mode_ || !sync_due_;
@@ -142,7 +149,6 @@ void PtEncoder::flush() {
   outcome_count_ = 0;
 }
 
-/// Writes all that must come before a packet that marks the present moment.
 PtPackets& PtEncoder::timed_packet() {
   flush();
   write_cycles();

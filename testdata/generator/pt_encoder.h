@@ -21,6 +21,7 @@ struct PtOptions {
   unsigned cyc_thresh = 0;  ///< Unless 0, a CYC waits until 2^(n - 1) cycles have passed.
   bool long_tnt = false;
   bool deferred_tips = false;
+  bool power_events = false;  ///< Only says so in the event; the caller writes the packets.
 };
 
 /// The trace unit of one CPU, set to trace user mode only. It starts in the kernel.
@@ -34,6 +35,9 @@ class PtEncoder {
   void execute(const Step& step);
   /// Enters the kernel before the instruction that the last step leads to. Does nothing in the kernel.
   void interrupt();
+  /// In the place of a branch that leads out of the address filter.
+  void leave_filter(const Step& step);
+
   bool in_user_mode() const { return in_user_mode_; }
   /// Sets the width of the code that the next far branch, or return from the kernel, leads to.
   void set_mode(int bits) { next_mode_ = bits; }
@@ -54,6 +58,9 @@ class PtEncoder {
   void buffer_full() { begin_loss(Loss::buffer_full); }
   void recover();
 
+  /// Writes all that must come before a packet that marks the present moment, for the caller to add.
+  PtPackets& timed_packet();
+
   /// Bytes written since the last `take`.
   std::size_t size() const { return packets_.bytes().size(); }
   /// Hands over those bytes, and any packets that were being held back.
@@ -69,7 +76,6 @@ class PtEncoder {
   void add_outcome(bool taken);
   void indirect_target(std::uint64_t target);
   void flush();
-  PtPackets& timed_packet();
   void write_cycles();
   void write_time();
   void write_sync(std::uint64_t ip);

@@ -9,7 +9,7 @@
 #include <nlohmann/json.hpp>
 
 #include "generator/pt_perf_file.h"
-#include "program.h"
+#include "support/program.h"
 
 namespace tracedec::test {
 namespace {

@@ -10,7 +10,7 @@
 #include <unistd.h>
 
 #include "generator/pt_perf_file.h"
-#include "program.h"
+#include "support/program.h"
 
 namespace tracedec::test {
 namespace {

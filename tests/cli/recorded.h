@@ -6,7 +6,7 @@
 #include <nlohmann/json_fwd.hpp>
 
 #include "generator/generate.h"
-#include "program.h"
+#include "support/program.h"
 
 namespace tracedec::test {
 

@@ -120,8 +120,9 @@ TEST_CASE("frame events nest, and each leave counts all that ran since its enter
 }
 
 TEST_CASE("calls are those that perf lists") {
+  // It lists an interrupt as a call of address 0.
   const std::string perf =
-      fmt::format("perf script -i{}--symfs {} --itrace=c -F addr | awk '{{ print $NF }}'",
+      fmt::format("perf script -i{}--symfs {} --itrace=c -F addr | awk '$NF != \"0\" {{ print $NF }}'",
                   recording("pt-demo"), word(testdata("pt-demo")));
   CHECK(output("decode --show calls --fields kind,ip" + recording("pt-demo") + "| sed -n 's/^call\\t//p'") ==
         shell_output(perf));

@@ -29,13 +29,43 @@ TEST_CASE("an address space agrees with a table of every address, whatever is ma
     }
     std::size_t stretches = 0;
     for (std::uint64_t address = 0; address < size; ++address) {
-      const Mapping* found = space.find(address);
-      REQUIRE((found != nullptr ? std::optional(found->image) : std::nullopt) == owners[address]);
-      if (found == nullptr) continue;
+      const auto found = space.find(address);
+      REQUIRE((found ? std::optional(found->image) : std::nullopt) == owners[address]);
+      if (!found) continue;
       REQUIRE(found->offset_of(address) == address + 1000 * std::uint64_t{found->image});
       stretches += address == 0 || owners[address - 1] != owners[address] ? 1 : 0;
     }
     CHECK(space.mappings().size() == stretches);
+  }
+}
+
+TEST_CASE("code changes agree with a table of every address at every moment") {
+  constexpr std::uint64_t size = 48;
+  constexpr ImageId below_image = 99;
+  std::mt19937_64 random(1);
+  AddressSpace below;
+  below.map({0, size, 0, below_image});
+  for (int round = 0; round < 50; ++round) {
+    // The first covers all, so each later one hides some code and counts only from its own moment.
+    std::vector<CodeChanges::Change> list{{0, {8, size - 8, 0, 0}}};
+    for (ImageId image = 1; image < 10; ++image) {
+      const std::uint64_t start = 8 + random() % 24;
+      list.push_back({Moment{10} * image, {start, start + 1 + random() % 8, 0, image}});
+    }
+    const CodeChanges changes(list);
+    std::vector<ImageId> owners(size + 1, below_image);
+    owners.back() = 100;
+    for (const auto& [from, mapping] : list) {
+      for (std::uint64_t address = mapping.start; address < mapping.end; ++address)
+        owners[address] = mapping.image;
+      CHECK(changes.last_change(from + 9) == from);
+      const AddressSpace space(below, changes, from + 9);
+      for (std::uint64_t address = 0, end = 0; address < size; ++address) {
+        while (end <= address || owners[end] == owners[address]) ++end;
+        REQUIRE(space.find(address)->image == owners[address]);
+        REQUIRE(space.find(address)->end == end);
+      }
+    }
   }
 }
 
@@ -45,9 +75,9 @@ TEST_CASE("an address space falls back on the shared one") {
   AddressSpace process(&kernel);
   process.map({0x1000, 0x2000, 0, 0});
   CHECK(process.find(0xf0ff)->image == 1);
-  CHECK(process.find(0xf100) == nullptr);
+  CHECK(!process.find(0xf100));
   CHECK(process.address_of({.offset = 0x18, .image = 1}) == 0xf008);
-  CHECK(kernel.find(0x1000) == nullptr);
+  CHECK(!kernel.find(0x1000));
 }
 
 /// An instruction set in which a digit is an instruction of that length, R a return, and all else invalid.

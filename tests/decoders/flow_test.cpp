@@ -102,8 +102,10 @@ TEST_CASE("packets that say nothing of branches leave the flow alone") {
   Scenario code("a: nop; b: nop; c: jcc a; d: syscall");
   const std::string once = "a b c d [off]";
   CHECK(code.agreed_flow("psb(a) pad(9) tsc(5) tma(1,2) cbr(9) mtc(1) cyc(9999) mnt tnt(n) pgd") == once);
-  CHECK(code.agreed_flow("psb(a) mwait pwre exstop+ fup(b) pwrx tnt(n) pgd") == once);
-  CHECK(code.agreed_flow("psb(a) tnt(n) pgd pwre exstop pwrx") == once);
+  CHECK(code.agreed_flow("psb(a) mwait pwre exstop+ fup(b) pwrx tnt(n) pgd") ==
+        "a [mwait 20] [sleep 60] [stop] [wake 66] b c d [off]");
+  CHECK(code.agreed_flow("psb(a) tnt(n) pgd pwre exstop pwrx") ==
+        "a b c d [off] [sleep 60] [stop] [wake 66]");
 
   SUBCASE("newer than libipt 2.0, and so unverified") {
     const auto check = [&](const std::string& packets) {

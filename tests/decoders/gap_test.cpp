@@ -146,7 +146,7 @@ TEST_CASE("verify") {
   SUBCASE("counts what only one gives next to a gap") {
     Scenario code("a: jmp*; b: nop; c: nop; d: syscall");
     CHECK(code.flow("psb(a) tip(0x9000) tnt(t) exstop+ fup(b) pgd", Engine::verify) ==
-          "a [missing-image] ?b b c d [off]");
+          "a [missing-image] ?b [stop] b c d [off]");
     CHECK(code.ledger.verification.difference_count == 0);
     CHECK(code.ledger.verification.verified == 1);
     CHECK(code.ledger.verification.unverified == 3);

@@ -81,6 +81,11 @@ class Narrator final : public Stage {
       case EventKind::instrumentation: say(fmt::format("[{}:{}]", event.ip, event.value)); break;
       case EventKind::unwalked: say('?' + name_of(event.ip != no_address ? event.ip : event.value)); break;
       case EventKind::gap: say(fmt::format("[{}]", name(batch.gaps[event.value].cause))); break;
+      case EventKind::frequency: say(fmt::format("[frequency {}]", event.value)); break;
+      case EventKind::sleep_request: say(fmt::format("[mwait {:x}]", event.value)); break;
+      case EventKind::sleep: say(fmt::format("[sleep {:x}]", event.value)); break;
+      case EventKind::execution_stop: say("[stop]"); break;
+      case EventKind::wake: say(fmt::format("[wake {:x}]", event.value)); break;
       default: break;
     }
   }

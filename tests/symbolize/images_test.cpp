@@ -42,7 +42,7 @@ struct Places {
 
   ScratchFolder folder;
   SearchPaths paths{
-      folder / "symfs", {folder / "first", folder / "second"}, folder / "cache", folder / "here"};
+      folder / "symfs", {folder / "first", folder / "second"}, {folder / "cache"}, folder / "here"};
   std::unique_ptr<Program> program;
 };
 
@@ -202,8 +202,8 @@ struct History {
   std::string path_at(Moment moment, std::int32_t pid, std::uint64_t address) const {
     const auto program = load(sideband, given);
     const AddressSpace& space = program->space(pid, moment);
-    const Mapping* mapping = space.find(address);
-    if (mapping == nullptr) return "";
+    const auto mapping = space.find(address);
+    if (!mapping) return "";
     CHECK(space.address_of({.offset = mapping->offset_of(address), .image = mapping->image}) == address);
     return program->image(mapping->image).path;
   }

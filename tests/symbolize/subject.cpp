@@ -29,8 +29,8 @@ Subject::Subject(const std::string& file, SearchPaths paths) {
 }
 
 std::uint64_t Subject::offset_of(std::uint64_t address) const {
-  const Mapping* mapping = program_->space(unknown_id, 0).find(address);
-  if (mapping == nullptr) throw std::runtime_error(fmt::format("no code at {:x}", address));
+  const auto mapping = program_->space(unknown_id, 0).find(address);
+  if (!mapping) throw std::runtime_error(fmt::format("no code at {:x}", address));
   return mapping->offset_of(address);
 }
 

@@ -82,7 +82,10 @@ void Follower::apply_address(Address address) {
 void Follower::apply_context(const PeContext& context) {
   is_64_bit_ = context.is_64_bit;
   std::optional<std::uint32_t> tid;
-  if (config_.thread_id == Config::ThreadId::vmid) tid = context.vmid;
+  if (config_.thread_id == Config::ThreadId::vmid) {
+    tid = context.vmid;
+    flow_.set_exception_level(context.exception_level);
+  }
   if (config_.thread_id == Config::ThreadId::context_id) tid = context.context_id;
   refresh_context(tid && *tid <= INT32_MAX ? std::optional(static_cast<std::int32_t>(*tid)) : std::nullopt);
 }

@@ -136,6 +136,7 @@ void Elements::take_context(const ocsd_pe_context& context) {
   std::optional<std::uint32_t> tid = tid_;
   if (tid_in_ == tid_in_context_id && context.ctxt_id_valid != 0) tid = context.context_id;
   if (tid_in_ == tid_in_vmid && context.vmid_valid != 0) tid = context.vmid;
+  if (tid_in_ == tid_in_vmid && context.el_valid != 0) flow_.set_exception_level(context.exception_level);
   if (tid && tid != tid_) {
     tid_ = tid;
     ranges_.close_block();

@@ -29,13 +29,11 @@ std::optional<BlockId> Ranges::block_at(std::uint64_t address, Isa isa) {
 }
 
 std::size_t Ranges::read_code(std::uint64_t address, std::optional<Isa> isa, std::span<std::uint8_t> into) {
-  const Mapping* mapping = flow_.space().find(address);
-  if (mapping == nullptr) return 0;
-  const Bytes image = table_.code().image(mapping->image).bytes;
-  const std::uint64_t offset = mapping->offset_of(address);
-  if (offset >= image.size()) return 0;
-  const std::size_t size = std::min({into.size(), image.size() - offset, mapping->end - address});
-  std::copy_n(image.data() + offset, size, into.data());
+  const auto mapping = flow_.space().find(address);
+  const Bytes code = mapping ? table_.code().image(mapping->image).at(mapping->offset_of(address)) : Bytes();
+  if (code.empty()) return 0;
+  const std::size_t size = std::min({into.size(), code.size(), mapping->end - address});
+  std::copy_n(code.data(), size, into.data());
 
   const auto id = isa ? block_at(address, *isa) : std::nullopt;
   if (!id) return size;

@@ -225,7 +225,7 @@ TEST_CASE("a snapshot's faults cost only what they touch") {
   REQUIRE(recording->sideband.mappings.size() == 1);
   const MappingRecord& dump = recording->sideband.mappings[0];
   CHECK(dump.pid == etm.memory);
-  CHECK(dump.path == (folder / "code").string());
+  CHECK(dump.path == "code");
   CHECK(dump.size == 8);
   for (const char* part : {"absent.ini", "no file gone,", "[dump3]", "shorter", "bad cannot be decoded"}) {
     CHECK_MESSAGE(warns(*recording, part), part);

@@ -103,11 +103,11 @@ TEST_CASE("features become facts in both modes") {
   }
 }
 
-TEST_CASE("the head of a recording that is spread over a folder warns") {
+TEST_CASE("the head of a recording that is spread over a folder, without the rest, has a loss") {
   PerfFile file;
   file.comm("a");
   file.feature(24, Fields().u64(1));
-  CHECK(warns(read(file), "--threads"));
+  CHECK(read(file).losses.at(0).detail.find("--threads") != std::string::npos);
 }
 
 TEST_CASE("events are named by update, by description, or from their attr") {

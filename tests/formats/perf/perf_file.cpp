@@ -217,7 +217,9 @@ std::string sketch(const TraceStream& stream) {
     if (&run != &stream.runs.front()) text += '|';
     if (run.starts_anywhere) text += '~';
     text += contents(run);
-    for (const TraceLoss& loss : run.losses_after) text += loss.cause == GapCause::aux_lost ? '!' : '$';
+    for (const TraceLoss& loss : run.losses_after) {
+      if (loss.cause != GapCause::overwritten) text += loss.cause == GapCause::aux_lost ? '!' : '$';
+    }
   }
   std::ranges::replace(text, '\0', '.');
   return text;

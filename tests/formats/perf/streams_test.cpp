@@ -185,7 +185,7 @@ TEST_CASE("losses of a buffer that was never saved belong to the recording") {
   CHECK(recording.aux_lost == 1);
 }
 
-TEST_CASE("snapshots are separate runs, and what they leave out is no loss") {
+TEST_CASE("snapshots that share nothing are separate runs, and the trace between them was overwritten") {
   for (const bool said_by_info : {true, false}) {
     PerfFile file = pt_file(without_time, {.snapshot = said_by_info});
     file.aux(0, 5000, PERF_AUX_FLAG_PARTIAL | (said_by_info ? 0 : PERF_AUX_FLAG_OVERWRITE));
@@ -194,7 +194,7 @@ TEST_CASE("snapshots are separate runs, and what they leave out is no loss") {
     file.trace(100, "ABCDEFGH");
     CHECK(only_stream(file) == "~abcdefgh|~ijklmnop|~ABCDEFGH");
     CHECK(fact(read(file), "trace_mode") == "snapshot");
-    CHECK(warns(read(file), "overlap"));
+    CHECK(read(file).streams.at(0).runs.at(1).losses_after.at(0).cause == GapCause::overwritten);
   }
 }
 

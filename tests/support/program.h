@@ -9,7 +9,8 @@
 namespace tracedec::test {
 
 /// The start of a shell command that runs the built program, with none of the user's images in reach.
-inline const std::string program = "PERF_BUILDID_DIR=/dev/null " + word(TRACEDEC_PROGRAM) + ' ';
+inline const std::string program =
+    "DEBUGINFOD_URLS= PERF_BUILDID_DIR=/dev/null " + word(TRACEDEC_PROGRAM) + ' ';
 
 inline Finished run(const std::string& arguments) { return shell(program + arguments); }
 

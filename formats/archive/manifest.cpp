@@ -1,0 +1,93 @@
+#include "formats/archive/manifest.h"
+
+#include <fstream>
+
+#include <fmt/core.h>
+#include <nlohmann/json.hpp>
+
+namespace tracedec::archive {
+namespace {
+
+namespace fs = std::filesystem;
+using Json = nlohmann::ordered_json;
+
+constexpr std::string_view format_name = "tracedec-pack";
+
+template <typename T>
+void put(Json& object, const char* key, const std::optional<T>& value) {
+  if (value) object[key] = *value;
+}
+
+template <typename T>
+void get(const Json& object, const char* key, std::optional<T>& value) {
+  if (object.contains(key)) value = object.at(key).get<T>();
+}
+
+/// As a path that cannot lead out of the pack.
+std::string member_name(const Json& name) {
+  return ("/" / fs::path(name.get<std::string>())).lexically_normal().relative_path();
+}
+
+Result<Manifest> parse(const Json& document, const fs::path& folder) {
+  if (document.at("format") != format_name) return Error{"its manifest.json is not that of a pack"};
+  if (const int version = document.at("version"); version > Manifest::version) {
+    return Error{fmt::format("is a pack of version {}, and this tracedec reads up to {}; use a newer one",
+                             version, Manifest::version)};
+  }
+  for (const Json& file : document.at("files")) {
+    const std::string name = member_name(file.at("name"));
+    std::error_code ignored;
+    // JSON cannot hold a name that is not UTF-8.
+    if (name.find("\xef\xbf\xbd") == std::string::npos &&
+        fs::file_size(folder / name, ignored) != file.at("size"))
+      return Error{fmt::format("the pack lacks {} or a part of it; copy or make it again", name)};
+  }
+  Manifest manifest{member_name(document.at("input"))};
+  Options& options = manifest.options;
+  options.raw_protocol = document.value("raw", "");
+  options.framed = document.value("framed", false);
+  get(document, "trace_id", options.trace_id);
+  get(document, "wrap", options.wrap);
+  options.registers = document.value("registers", options.registers);
+  for (const Json& given : document.value("images", Json::array())) {
+    manifest.image_members.push_back(member_name(given.at("file")));
+    ImageOption& image = options.images.emplace_back(ImageOption{given.at("path")});
+    get(given, "offset", image.offset);
+    get(given, "size", image.size);
+    get(given, "address", image.address);
+  }
+  return manifest;
+}
+
+}  // namespace
+
+std::string to_json(const Manifest& manifest, const std::vector<Member>& members) {
+  const Options& options = manifest.options;
+  Json document{{"format", format_name}, {"version", Manifest::version}, {"input", manifest.input}};
+  if (!options.raw_protocol.empty()) document["raw"] = options.raw_protocol;
+  if (options.framed) document["framed"] = true;
+  put(document, "trace_id", options.trace_id);
+  put(document, "wrap", options.wrap);
+  if (!options.registers.empty()) document["registers"] = options.registers;
+  for (std::size_t i = 0; i < options.images.size(); ++i) {
+    const ImageOption& image = options.images[i];
+    Json given{{"file", manifest.image_members[i]}, {"path", image.path}};
+    put(given, "offset", image.offset);
+    put(given, "size", image.size);
+    put(given, "address", image.address);
+    document["images"].push_back(given);
+  }
+  for (const Member& member : members)
+    document["files"].push_back({{"name", member.name}, {"size", member.contents->size()}});
+  return document.dump(2, ' ', false, Json::error_handler_t::replace) + '\n';
+}
+
+Result<Manifest> read_manifest(const fs::path& folder) {
+  try {
+    return parse(Json::parse(std::ifstream(folder / Manifest::file_name)), folder);
+  } catch (const Json::exception& failure) {
+    return Error{fmt::format("its manifest.json is damaged ({}); make the pack again", failure.what())};
+  }
+}
+
+}  // namespace tracedec::archive

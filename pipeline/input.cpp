@@ -1,0 +1,171 @@
+#include "pipeline/input.h"
+
+#include <algorithm>
+#include <cstdlib>
+#include <filesystem>
+#include <map>
+
+#include <fmt/core.h>
+
+#include "formats/archive/manifest.h"
+#include "pipeline/registry.h"
+
+namespace tracedec {
+namespace {
+
+namespace fs = std::filesystem;
+
+bool is_file(const fs::path& path) {
+  std::error_code ignored;
+  return fs::is_regular_file(path, ignored);
+}
+
+/// The file to read for a path, which may be a folder.
+fs::path file_of(const fs::path& path) {
+  for (const InputFormat& format : Registry().formats) {
+    if (path != "-" && is_file(path / format.file_in_folder)) return path / format.file_in_folder;
+  }
+  return path;
+}
+
+std::optional<Error> open_at(const fs::path& path, Input& input) {
+  const fs::path chosen = file_of(path);
+  auto file = open_file(chosen);
+  if (!file) return file.error();
+  input.file = std::move(*file);
+  if (path == "-") return std::nullopt;
+  input.file_name = chosen.filename();
+  input.folder = chosen.has_parent_path() ? chosen.parent_path() : ".";
+  return std::nullopt;
+}
+
+Result<fs::path> unpack(const File& file, Input& input) {
+  auto folder = archive::TemporaryFolder::create();
+  if (!folder) return folder.error();
+  fs::path path = input.temporary_folders.emplace_back(std::move(*folder))->path();
+  if (auto error = archive::unpack(file, path)) return *error;
+  return path;
+}
+
+/// What `perf archive` makes is a part of a build-id cache.
+std::optional<Error> add_perf_archive(const std::string& path, Input& input) {
+  const auto file = open_file(path);
+  if (!file) return file.error();
+  if (!archive::recognises(head_of(**file, 512)))
+    return Error{fmt::format("{}: is neither a folder nor an archive; name what perf archive made", path)};
+  const auto folder = unpack(**file, input);
+  if (!folder) return Error{fmt::format("{}: {}", path, folder.error().message)};
+  input.build_id_caches.push_back(*folder);
+  return std::nullopt;
+}
+
+/// What the user gives wins, and the user's --symfs has what the pack lacks.
+std::optional<Error> open_pack(const fs::path& folder, Input& input, Options& options) {
+  auto manifest = archive::read_manifest(folder);
+  if (!manifest) return manifest.error();
+  Options& packed = manifest->options;
+  if (!options.symfs.empty()) options.debug_dirs.push_back(options.symfs);
+  options.symfs = folder / "symfs";
+  options.debug_dirs.insert(options.debug_dirs.begin(), folder / "debug");
+  std::error_code ignored;
+  for (const char* part : {"symfs", "debug"}) fs::create_directory(folder / part, ignored);
+  if (options.vmlinux.empty() && is_file(folder / "kernel/vmlinux"))
+    options.vmlinux = folder / "kernel/vmlinux";
+  if (options.kallsyms.empty() && is_file(folder / "kernel/kallsyms"))
+    options.kallsyms = folder / "kernel/kallsyms";
+  if (options.raw_protocol.empty()) options.raw_protocol = packed.raw_protocol;
+  options.framed = options.framed || packed.framed;
+  if (!options.trace_id) options.trace_id = packed.trace_id;
+  if (!options.wrap) options.wrap = packed.wrap;
+  options.registers.merge(packed.registers);
+
+  std::map<std::string, Bytes> opened;
+  for (std::size_t i = 0; i < packed.images.size(); ++i) {
+    const auto [bytes, is_new] = opened.try_emplace(manifest->image_members[i]);
+    if (is_new) {
+      auto file = MappedFile::open(folder / bytes->first);
+      if (!file) return Error{fmt::format("the pack lacks {}; make it again", bytes->first)};
+      bytes->second = input.images.emplace_back(std::move(*file))->bytes();
+    }
+    packed.images[i].bytes = bytes->second;
+  }
+  options.images.insert(options.images.begin(), packed.images.begin(), packed.images.end());
+  return open_at(folder / manifest->input, input);
+}
+
+/// In an archive that is no pack: the one file or folder that is a recording.
+std::optional<Error> open_contents(const fs::path& folder, Input& input) {
+  const fs::path symbols = folder / "perf.symbols.tar.bz2";
+  if (auto error = is_file(symbols) ? add_perf_archive(symbols, input) : std::nullopt) return error;
+  std::vector<fs::path> places{folder};
+  std::error_code error;
+  for (fs::directory_iterator entry(folder, error); entry != fs::directory_iterator(); entry.increment(error))
+    places.push_back(entry->path());
+  std::ranges::sort(places);
+  const Registry registry;
+  for (const fs::path& place : places) {
+    if (!is_file(file_of(place)) || open_at(place, input)) continue;
+    const auto head = head_of(*input.file, 4096);
+    if (std::ranges::any_of(registry.formats,
+                            [&](const InputFormat& format) { return format.recognises(head); }))
+      return std::nullopt;
+  }
+  return Error{
+      fs::exists(folder / ".build-id", error)
+          ? "holds only images, as from perf archive; name the perf.data, and give this with --debug-dir"
+          : "the archive holds no recording of a known format; unpack it and name the recording"};
+}
+
+std::optional<Error> look_into_archive(Input& input, Options& options) {
+  if (!archive::recognises(head_of(*input.file, 512))) return std::nullopt;
+  const auto folder = unpack(*input.file, input);
+  if (!folder) return folder.error();
+  if (is_file(*folder / archive::Manifest::file_name)) return open_pack(*folder, input, options);
+  if (!is_file(*folder / archive::lone_file)) return open_contents(*folder, input);
+  auto file = open_file(*folder / archive::lone_file);
+  if (!file) return file.error();
+  input.file = std::move(*file);
+  input.file_name = fs::path(input.file_name).stem();
+  return std::nullopt;
+}
+
+std::string own_build_id_cache() {
+  if (const char* folder = std::getenv("PERF_BUILDID_DIR")) return folder;
+  const char* home = std::getenv("HOME");
+  return home != nullptr ? std::string(home) + "/.debug" : "";
+}
+
+Result<Input> complete(Input input, Options& options) {
+  if (const auto error = look_into_archive(input, options))
+    return Error{fmt::format("{}: {}", input.name, error->message)};
+  for (const std::string& path : options.debug_dirs) {
+    if (auto error = is_file(path) ? add_perf_archive(path, input) : std::nullopt) return *error;
+  }
+  std::erase_if(options.debug_dirs, is_file);
+  if (std::string cache = own_build_id_cache(); !cache.empty())
+    input.build_id_caches.push_back(std::move(cache));
+  return input;
+}
+
+}  // namespace
+
+std::vector<std::uint8_t> head_of(const File& file, std::size_t size) {
+  std::vector<std::uint8_t> head(std::min(size, file.size()));
+  head.resize(file.read(0, head));
+  return head;
+}
+
+Result<Input> open_input(const std::string& path, Options& options) {
+  Input input{path == "-" ? "standard input" : path};
+  if (auto error = open_at(path, input)) return *error;
+  // Where `perf archive` leaves it. One that cannot be read was not asked for, and is no error.
+  const std::string beside = path + ".tar.bz2";
+  if (is_file(beside) && std::ranges::count(options.debug_dirs, beside) == 0) add_perf_archive(beside, input);
+  return complete(std::move(input), options);
+}
+
+Result<Input> open_input(Bytes bytes, Options& options) {
+  return complete({"the recording in memory", borrow_memory(bytes)}, options);
+}
+
+}  // namespace tracedec

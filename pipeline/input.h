@@ -1,0 +1,33 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "core/files.h"
+#include "formats/archive/tar.h"
+#include "symbolize/mapped_file.h"
+#include "tracedec/options.h"
+
+namespace tracedec {
+
+/// The file that a recording is read from, once folders and archives have been looked into.
+struct Input {
+  std::string name{};  ///< For messages.
+  std::shared_ptr<File> file{};
+  std::string file_name = "perf.data";
+  std::string folder{};  ///< Empty for standard input and memory.
+  std::vector<std::string> build_id_caches{};
+
+  // What was unpacked.
+  std::vector<std::unique_ptr<archive::TemporaryFolder>> temporary_folders{};
+  std::vector<std::unique_ptr<MappedFile>> images{};
+};
+
+/// A pack adds its own settings to the options.
+Result<Input> open_input(const std::string& path, Options& options);
+Result<Input> open_input(Bytes bytes, Options& options);
+
+std::vector<std::uint8_t> head_of(const File& file, std::size_t size);
+
+}  // namespace tracedec

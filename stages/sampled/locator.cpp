@@ -1,0 +1,28 @@
+#include "stages/sampled/locator.h"
+
+namespace tracedec::sampled {
+
+const Location& Locator::locate(const AddressSpace& space, std::uint64_t address) {
+  const Mapping mapping = space.find(address).value_or(Mapping{.start = address, .image = nowhere_});
+  const Location*& known = known_[mapping.image][mapping.offset_of(address)];
+  if (known == nullptr) known = &symbols_.locate(mapping.image, mapping.offset_of(address));
+  return *known;
+}
+
+void Locator::for_each(const Visitor& visit) {
+  std::vector<const Location*> stack;
+  source_.for_each([&](const RecordedSample& sample) {
+    if (!is_selected_(sample)) return;
+    const AddressSpace& space = code_.space(sample.in_guest ? guest_pid : sample.pid, sample.moment);
+    stack.clear();
+    for (std::size_t i = sample.stack.size(); i-- > 0;) stack.push_back(&locate(space, sample.stack[i]));
+    // Each CPU has an idle thread of its own.
+    const std::int64_t which =
+        sample.tid == 0 ? std::int64_t{sample.cpu} : threads_.life(sample.tid, sample.moment);
+    const std::uint32_t thread =
+        thread_numbers_.try_emplace({sample.tid, which}, thread_numbers_.size()).first->second;
+    visit({sample, source_.events[sample.event], thread, threads_.comm(sample.tid, sample.moment), stack});
+  });
+}
+
+}  // namespace tracedec::sampled

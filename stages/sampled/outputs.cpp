@@ -1,0 +1,76 @@
+#include "stages/sampled/outputs.h"
+
+#include <algorithm>
+
+#include "stages/profile/call_tree.h"
+#include "stages/profile/tree.h"
+
+namespace tracedec::sampled {
+
+Profile make_profile(Locator& locator, InlineFrames& frames, Detail detail) {
+  ProfileTree tree(detail);
+  std::vector<Profile::Thread> threads;
+  locator.for_each([&](const Located& sample) {
+    const RecordedSample& recorded = sample.recorded;
+    threads.resize(std::max<std::size_t>(threads.size(), sample.thread + 1));
+    threads[sample.thread] = {known(recorded.pid), known(recorded.tid),
+                              recorded.tid == 0 ? known(recorded.cpu) : std::nullopt, sample.comm};
+    Profile::NodeId node = Profile::root;
+    for (const Location* location : sample.stack) node = tree.node_at(node, frames.coarse(*location));
+    Weights& self = tree.count_of(sample.thread, node).self;
+    self.add(Weight::samples, 1);
+    self.add(counter_weight(recorded.event), recorded.period);
+    if (sample.event.measures) self.add(*sample.event.measures, recorded.period);
+  });
+  Profile profile = tree.take();
+  profile.threads = std::move(threads);
+  profile.measures.common = {Weight::samples};
+  for (const SampledEvent& event : locator.events()) {
+    profile.measures.counters.push_back(event.name);
+    if (event.measures) profile.measures.common.insert(*event.measures);
+  }
+  return profile;
+}
+
+void write_samples(Locator& locator, FrameFilter& filter, TimelineWriter& writer) {
+  struct Kept {
+    RecordedSample recorded;
+    std::uint64_t ip;
+    std::string_view comm;
+    std::uint32_t thread;
+    CallTree::Path path;
+  };
+  CallTree stacks({});
+  std::vector<Kept> all;
+  locator.for_each([&](const Located& sample) {
+    CallTree::Path path = CallTree::empty;
+    for (const Location* location : sample.stack) path = stacks.extended(path, *location);
+    all.push_back({sample.recorded, sample.recorded.stack.front(), sample.comm, sample.thread, path});
+  });
+  std::ranges::stable_sort(all, {}, [](const Kept& kept) { return kept.recorded.time_ns; });
+
+  std::vector<StackPart> stack;
+  for (const auto& [recorded, ip, comm, thread, path] : all) {
+    stack.clear();
+    for (CallTree::Path rest = path; rest != CallTree::empty; rest = stacks[rest].before)
+      stack.push_back({stacks[rest].site});
+    if (filter.is_active()) {
+      std::ranges::reverse(stack);
+      if (!filter.cut(stack)) continue;
+      std::ranges::reverse(stack);
+    }
+    const SampledEvent& event = locator.events()[recorded.event];
+    Sample sample{recorded.time_ns, ip, stacks[path].site, stack, {}, {}, event.name, recorded.period};
+    if (event.measures == Weight::instructions) sample.instructions = recorded.period;
+    if (event.measures == Weight::cycles) sample.cycles = recorded.period;
+    writer.write({.cpu = known(recorded.cpu),
+                  .pid = known(recorded.pid),
+                  .tid = known(recorded.tid),
+                  .comm = comm,
+                  .thread = thread},
+                 sample);
+    if (!writer.is_open()) return;
+  }
+}
+
+}  // namespace tracedec::sampled

@@ -1,0 +1,65 @@
+#include "symbolize/kernel/kallsyms.h"
+
+#include <algorithm>
+
+#include "tracedec/flow.h"
+
+namespace tracedec::kernel {
+namespace {
+
+/// As kallsyms has it: `[snd_hda]` for /lib/modules/snd-hda.ko.xz.
+std::string module_name(std::string_view path) {
+  if (path.starts_with('[')) return std::string(path);
+  path = path.substr(path.rfind('/') + 1);
+  std::string name = '[' + std::string(path.substr(0, path.find(".ko"))) + ']';
+  std::ranges::replace(name, '-', '_');
+  return name;
+}
+
+}  // namespace
+
+Kallsyms::Kallsyms(Bytes text, const Anchor& anchor) {
+  for (WordReader reader(text); reader.next_line();) {
+    const std::uint64_t address = reader.hex().value_or(0);
+    const std::string_view type = reader.word();
+    const std::string_view name = reader.word();
+    // Names with a dollar sign mark code and data on Arm.
+    if (address != 0 && type.size() == 1 && !name.empty() && !name.starts_with('$'))
+      entries_.push_back({address, type[0], name, reader.word()});
+  }
+  const std::uint64_t slide =
+      anchor.address != 0 ? anchor.address - address_of(anchor.name).value_or(anchor.address) : 0;
+  has_moved_ = slide != 0;
+  if (has_moved_) std::erase_if(entries_, [](const Entry& entry) { return !entry.module.empty(); });
+  for (Entry& entry : entries_) entry.address += slide;
+  std::ranges::stable_sort(entries_, {}, &Entry::address);
+}
+
+std::optional<std::uint64_t> Kallsyms::address_of(std::string_view name) const {
+  const auto found = std::ranges::find(entries_, name, &Entry::name);
+  return found != entries_.end() ? std::optional(found->address) : std::nullopt;
+}
+
+NameList Kallsyms::functions(std::uint64_t start, std::uint64_t end, std::string_view module_path) const {
+  // Only the next symbol tells where one ends, and after a module's last it may be far away.
+  constexpr std::uint64_t page_size = 4096;
+  const std::string module = module_path.empty() ? "" : module_name(module_path);
+  NameList list;
+  auto entry = std::ranges::lower_bound(entries_, start, {}, &Entry::address);
+  for (auto next = entry; entry != entries_.end() && entry->address < end; ++entry) {
+    while (next != entries_.end() && next->address <= entry->address) ++next;
+    const bool is_code = std::string_view("tTwW").find(entry->type) != std::string_view::npos;
+    if (!is_code || entry->name == "_etext" || (!module.empty() && entry->module != module)) continue;
+    std::uint64_t size = next != entries_.end() ? next->address - entry->address : no_address;
+    if (next == entries_.end() || next->module != entry->module)
+      size = std::min(size, 2 * page_size - entry->address % page_size);
+    list.symbols.push_back(
+        {.address = entry->address,
+         .size = std::min(size, end - entry->address),
+         .name = entry->name,
+         .binding = entry->type == 'T' ? elf::Symbol::Binding::global : elf::Symbol::Binding::local});
+  }
+  return list;
+}
+
+}  // namespace tracedec::kernel
