@@ -109,8 +109,9 @@ TEST_CASE_FIXTURE(Places, "a library in an APK is found by its name or by its of
   CHECK(look_for(library, "").bytes.empty());
 }
 
-TEST_CASE_FIXTURE(Places, "a memory dump is opened where it is, whatever --symfs says") {
-  program = load({.mappings = {{.pid = -2, .size = 4096, .path = demo, .in_place = true}}}, {}, paths);
+TEST_CASE_FIXTURE(Places, "a memory dump is opened in the recording's folder, whatever --symfs says") {
+  paths.recording_folder = testdata("pt-demo");
+  program = load({.mappings = {{.pid = -2, .size = 4096, .path = "demo", .in_place = true}}}, {}, paths);
   CHECK(program->image(0).found_at == demo);
 }
 
