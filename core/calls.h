@@ -52,6 +52,25 @@ struct Ancestry {
   std::vector<Caller> callers;  ///< Innermost first. Only grows.
 };
 
+/// What happened to a stack between two blocks.
+struct Change {
+  enum class Kind : std::uint8_t {
+    enter,
+    leave,
+    replace,
+    restack,   ///< The whole stack is another.
+    ancestor,  ///< Likewise, unless hindsight has put the caller on the stack already.
+  };
+
+  std::uint32_t position = 0;  ///< How many of the batch's blocks came before it,
+  std::uint32_t events = 0;    ///< and how many of its events.
+  Kind kind{};
+  Entry entry{};
+  Exit exit{};
+  const Scope* function = nullptr;
+  const Location* call_site = nullptr;
+};
+
 /// A thread, as far as it has run.
 struct ThreadView {
   std::size_t index = 0;  ///< Small and dense, in order of first appearance.
@@ -70,6 +89,8 @@ class CallStage {
     bool time = false;
     bool cycles = false;
     bool durations = false;  ///< Time then also advances between timestamps.
+    bool frames =
+        true;  ///< If not, it gets no events, and `run_through` where that can stand for the others.
   };
 
   virtual ~CallStage() = default;
@@ -80,6 +101,13 @@ class CallStage {
   /// Both with the frame on top of the stack.
   virtual void enter(const ThreadView& thread, Entry entry) = 0;
   virtual void leave(const ThreadView& thread, Exit exit) = 0;
+  /// In the place of the three above: the blocks from `first` on, and calls, returns and jumps between them,
+  /// up to the last of those. Returns the new depth, which is all of `thread.stack` that is then kept up.
+  virtual std::size_t run_through(const ThreadView& thread, std::size_t /*first*/,
+                                  std::span<const Change> /*changes*/) {
+    return thread.stack.size();
+  }
+
   /// Any but time, which `thread` has.
   virtual void event(const ThreadView& /*thread*/, const Event& /*event*/) {}
 

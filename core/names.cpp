@@ -7,7 +7,7 @@ namespace tracedec {
 namespace {
 
 /// How much at the start of the text is an operator whose brackets pair with nothing.
-std::size_t operator_size(std::string_view text) {
+[[gnu::noinline]] std::size_t operator_size(std::string_view text) {
   constexpr std::string_view keyword = "operator";
   constexpr auto symbols =
       std::to_array<std::string_view>({"<=>", "<<=", ">>=", "->*", "<<", ">>", "<=", ">=", "->", "<", ">"});
@@ -27,7 +27,8 @@ std::string with_arguments_replaced(std::string_view name, std::string_view repl
   std::string kept;
   std::size_t depth = 0;
   for (std::size_t at = 0; at < name.size(); ++at) {
-    if (const std::size_t size = operator_size(name.substr(at))) {
+    const bool may_be_operator = name[at] == 'o' || name[at] == '-';
+    if (const std::size_t size = may_be_operator ? operator_size(name.substr(at)) : 0) {
       if (depth == 0) kept += name.substr(at, size);
       at += size - 1;
     } else if (name[at] == '<' && at > 0) {

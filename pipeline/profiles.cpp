@@ -76,8 +76,12 @@ Result<Counted> count(const Job& job, Detail detail, Stacks stacks, ProfileCount
     counted = {sampled::make_profile(locator, frames, detail), ledger_of_samples(state)};
   } else {
     ProfileCounter blocks(*state.blocks, *state.program, detail, wanted, pruning_for(filter, stacks));
-    counted.ledger = run(job.session, blocks);
+    counted.ledger = run(job.session, blocks, false);
     counted.profile = blocks.profile();
+    SymbolRanges ranges(*state.blocks, *state.program);
+    blocks.add_executions_to(ranges);
+    counted.ledger.symbols = ranges.counts();
+    add_symbol_warnings(state, counted.ledger);
   }
 
   const Measures& measures = counted.profile.measures;

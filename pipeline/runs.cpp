@@ -41,10 +41,6 @@ std::set<std::int32_t> threads_to_expect(const Session::State& state) {
   return tids;
 }
 
-void add_symbol_warnings(const Session::State& state, Ledger& ledger) {
-  std::ranges::move(state.program->warnings(), std::back_inserter(ledger.warnings));
-}
-
 /// Ends the run once it has seen enough.
 struct Probe final : Stage {
   bool needs_cycles() const override { return true; }
@@ -81,6 +77,12 @@ FrameFilter filter_for(const Query& query, bool counts_inlined) {
   return {query.within, query.depth.value_or(FrameFilter::any_depth), counts_inlined};
 }
 
+void add_symbol_warnings(const Session::State& state, Ledger& ledger) {
+  for (std::string& warning : state.program->warnings()) {
+    if (std::ranges::count(ledger.warnings, warning) == 0) ledger.warnings.push_back(std::move(warning));
+  }
+}
+
 Ledger run(Session& session, Stage& stage, bool names_code) {
   Session::State& state = session.state();
   SymbolRanges ranges(*state.blocks, *state.program);
@@ -94,11 +96,11 @@ Ledger run(Session& session, Stage& stage, bool names_code) {
   return ledger;
 }
 
-Ledger run(Session& session, CallStage& stage) {
+Ledger run(Session& session, CallStage& stage, bool names_code) {
   Session::State& state = session.state();
   calls::Setup setup{.blind_spots = {state.recording.sideband, state.options.selection.cpus},
                      .has_thread = state.options.threads != 1};
-  return run(session, *calls::make_stage(*state.blocks, *state.program, stage, std::move(setup)), true);
+  return run(session, *calls::make_stage(*state.blocks, *state.program, stage, std::move(setup)), names_code);
 }
 
 bool has_only_samples(const Session::State& state) {

@@ -18,7 +18,10 @@ FrameFilter filter_for(const Query& query, bool counts_inlined);
 
 /// Runs one stage. With `names_code`, the ledger also tells what covers the instructions.
 Ledger run(Session& session, Stage& stage, bool names_code);
-Ledger run(Session& session, CallStage& stage);
+Ledger run(Session& session, CallStage& stage, bool names_code = true);
+
+/// Those that the ledger does not have yet.
+void add_symbol_warnings(const Session::State& state, Ledger& ledger);
 
 /// Adds a warning if no function had the filter's name.
 void check_match(const Query& query, const FrameFilter& filter, Ledger& ledger);

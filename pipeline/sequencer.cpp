@@ -48,7 +48,7 @@ class Sequencer {
         delivery_(session, accounts_.ledger()) {
     const std::size_t streams = session.recording.streams.size();
     for (std::size_t stream = 0; stream < streams; ++stream) {
-      const std::size_t look_ahead = threads == 1 ? 1 : std::max<std::size_t>(1, 4 * threads / streams);
+      const std::size_t look_ahead = threads == 1 ? 1 : std::max<std::size_t>(1, 8 * threads / streams);
       cursors_.emplace_back(session, stream, workers_, accounts_, look_ahead);
       if (cursors_.back().is_cut() && !session.recording.time_conversion) awaited_tails_.insert(stream);
     }

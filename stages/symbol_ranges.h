@@ -18,6 +18,9 @@ class SymbolRanges final : public Stage {
     return true;
   }
 
+  /// For a caller that counts blocks anyway, and so does not run this stage.
+  void add(BlockId id, std::uint64_t executions) { executions_[id] += executions; }
+
   /// After the run.
   SymbolCounts counts();
 

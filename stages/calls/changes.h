@@ -26,25 +26,6 @@ struct Restack {
   std::vector<Ancestry::Caller> new_ancestors{};
 };
 
-/// What happened to a stack between two blocks.
-struct Change {
-  enum class Kind : std::uint8_t {
-    enter,
-    leave,
-    replace,
-    restack,   ///< By the next `Restack`.
-    ancestor,  ///< Likewise, unless hindsight has put the caller on the stack already.
-  };
-
-  std::uint32_t position = 0;  ///< How many of the batch's blocks came before it,
-  std::uint32_t events = 0;    ///< and how many of its events.
-  Kind kind{};
-  Entry entry{};
-  Exit exit{};
-  const Scope* function = nullptr;
-  const Location* call_site = nullptr;
-};
-
 /// The changes in some batches, in order.
 struct Changes {
   std::vector<Change> list{};

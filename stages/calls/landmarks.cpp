@@ -106,6 +106,7 @@ const BlockFacts& Landmarks::learn(BlockId id) {
     if (is_new) ++seen;
     facts.call_number = number->second;
   }
+  summaries_[id] = 2 * (function.id + 1) + (facts.is_quiet() ? 1 : 0);
   by_block_[id] = &facts_.emplace_back(facts);
   return facts_.back();
 }

@@ -68,6 +68,10 @@ class Landmarks {
     return known != nullptr ? *known : learn(id);
   }
 
+  /// By block, for an inner loop: a number for its function times two, plus 1 if it is quiet; 0 until it has
+  /// facts. Valid until `facts` is called.
+  std::span<const std::uint32_t> summaries() { return {summaries_.begin(), summaries_.end()}; }
+
   /// None where nothing is mapped.
   std::optional<Target> target(const AddressSpace& space, std::uint64_t address);
   const Location& locate(Place place) { return symbols_.locate(place.image, place.offset); }
@@ -90,6 +94,7 @@ class Landmarks {
   Symbols& symbols_;
   std::deque<BlockFacts> facts_;
   ById<const BlockFacts*> by_block_;
+  ById<std::uint32_t> summaries_;
   std::map<Place, std::uint8_t> call_numbers_;
   ById<std::uint8_t> calls_seen_;  // By function.
 };

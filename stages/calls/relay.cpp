@@ -35,7 +35,8 @@ std::unique_ptr<Bundle> Relay::empty_bundle() {
 }
 
 bool Relay::send(std::unique_ptr<Bundle> bundle) {
-  constexpr std::size_t queue_limit = 8;
+  // Enough to outlast a time slice where there are more threads than CPUs.
+  constexpr std::size_t queue_limit = 32;
   if (!worker_.valid()) {
     is_open_ = is_open_ && bundle->play(replay_);
     spares_.push_back(std::move(bundle));

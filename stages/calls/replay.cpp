@@ -58,6 +58,27 @@ void Replay::restack(ThreadView& thread, const Restack& stack) {
   }
 }
 
+inline void Replay::apply(ThreadView& thread, const Change& change,
+                          std::span<const std::shared_ptr<Restack>>& restacks) {
+  if (change.events > events_done_ && needs_frames_) take_events(thread, change.events);
+  run_to(thread, change.position);
+  if (change.kind == Change::Kind::enter) {
+    enter(thread, change.function, change.call_site, change.entry);
+  } else if (change.kind == Change::Kind::leave) {
+    leave(thread, change.exit);
+  } else if (change.kind == Change::Kind::replace) {
+    stage_.leave(thread, change.exit);
+    thread.stack.back().function = change.function;
+    thread.stack.back().inferred = false;
+    stage_.enter(thread, change.entry);
+  } else {
+    const Restack& stack = *restacks.front();
+    restacks = restacks.subspan(1);
+    for (const Ancestry::Caller& caller : stack.new_ancestors) stack.lineage->callers.push_back(caller);
+    if (change.kind == Change::Kind::restack || thread.stack.empty()) restack(thread, stack);
+  }
+}
+
 bool Replay::play(const Batch& batch, std::span<const Change> changes,
                   std::span<const std::shared_ptr<Restack>>& restacks) {
   while (threads_.size() <= batch.thread) threads_.push_back({.index = threads_.size()});
@@ -67,26 +88,20 @@ bool Replay::play(const Batch& batch, std::span<const Change> changes,
   thread.batch.time_ns = time_ns;
   blocks_done_ = events_done_ = 0;
 
-  for (const Change& change : changes) {
-    if (change.events > events_done_) take_events(thread, change.events);
-    run_to(thread, change.position);
-    if (change.kind == Change::Kind::enter) {
-      enter(thread, change.function, change.call_site, change.entry);
-    } else if (change.kind == Change::Kind::leave) {
-      leave(thread, change.exit);
-    } else if (change.kind == Change::Kind::replace) {
-      stage_.leave(thread, change.exit);
-      thread.stack.back().function = change.function;
-      thread.stack.back().inferred = false;
-      stage_.enter(thread, change.entry);
+  if (!needs_frames_) thread.batch.events = {};
+  while (!changes.empty()) {
+    const auto is_restack = [](const Change& change) { return change.kind >= Change::Kind::restack; };
+    std::size_t plain = needs_frames_ ? 0 : changes.size();
+    if (plain > 0 && !restacks.empty()) plain = std::ranges::find_if(changes, is_restack) - changes.begin();
+    if (plain > 0) {
+      thread.stack.resize(stage_.run_through(thread, blocks_done_, changes.first(plain)));
+      blocks_done_ = changes[plain - 1].position;
     } else {
-      const Restack& stack = *restacks.front();
-      restacks = restacks.subspan(1);
-      for (const Ancestry::Caller& caller : stack.new_ancestors) stack.lineage->callers.push_back(caller);
-      if (change.kind == Change::Kind::restack || thread.stack.empty()) restack(thread, stack);
+      apply(thread, changes.front(), restacks);
     }
+    changes = changes.subspan(std::max<std::size_t>(plain, 1));
   }
-  take_events(thread, batch.events.size());
+  take_events(thread, thread.batch.events.size());
   run_to(thread, batch.blocks.size());
   return stage_.end_batch();
 }

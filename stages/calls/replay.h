@@ -17,6 +17,7 @@ class Replay {
   void finish();
 
  private:
+  void apply(ThreadView& thread, const Change& change, std::span<const std::shared_ptr<Restack>>& restacks);
   void run_to(ThreadView& thread, std::size_t position);
   void take_events(ThreadView& thread, std::size_t end);
   void enter(ThreadView& thread, const Scope* function, const Location* call_site, Entry entry,
@@ -25,6 +26,7 @@ class Replay {
   void restack(ThreadView& thread, const Restack& stack);
 
   CallStage& stage_;
+  bool needs_frames_ = stage_.needs().frames;
   std::deque<ThreadView> threads_;
   std::size_t blocks_done_ = 0;
   std::size_t events_done_ = 0;

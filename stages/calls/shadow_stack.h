@@ -56,7 +56,8 @@ class ShadowStack {
   std::size_t depth() const { return stack_.frames.size(); }
   bool has_unknown_callers() const { return stack_.lineage != nullptr; }
 
-  void push(const Scope* function, const Location* call_site, const Place& return_place, Entry entry) {
+  [[gnu::always_inline]] void push(const Scope* function, const Location* call_site,
+                                   const Place& return_place, Entry entry) {
     ShadowFrame& frame = stack_.frames.emplace_back();
     frame.function = function;
     frame.call_site = call_site;
@@ -67,7 +68,7 @@ class ShadowStack {
     change.function = function;
     change.call_site = call_site;
   }
-  void pop(Exit exit) {
+  [[gnu::always_inline]] void pop(Exit exit) {
     stack_.frames.pop_back();
     write(Change::Kind::leave).exit = exit;
   }

@@ -33,20 +33,22 @@ void Tracker::track(const Batch& batch, bool after_hole, Changes& changes) {
 void Tracker::track_blocks(std::span<const BlockId> blocks, std::size_t first, std::size_t end) {
   for (std::size_t i = first; i < end;) {
     journal_.position = static_cast<std::uint32_t>(i);
-    const BlockFacts* facts = &landmarks_.facts(blocks[i]);
-    const Scope* function = facts->start.function;
+    const Target& start = landmarks_.facts(blocks[i]).start;
     if (last_block_ != nullptr) [[likely]] {
-      follow(*last_block_, facts->start);
+      follow(*last_block_, start);
     } else {
-      arrive(facts->start);
+      arrive(start);
     }
     // Most blocks pass here: they stay in the function, and neither call nor return.
-    for (++i; facts->is_quiet() && i < end; ++i) {
-      const BlockFacts& next = landmarks_.facts(blocks[i]);
-      if (next.start.function != function) break;
-      facts = &next;
+    const std::span<const std::uint32_t> summaries = landmarks_.summaries();
+    const std::uint32_t first_summary = summaries[blocks[i++]];
+    if ((first_summary & 1) != 0) {
+      std::uint32_t next = 0;
+      while (i < end && (next = blocks[i] < summaries.size() ? summaries[blocks[i]] : 0) == first_summary)
+        ++i;
+      if (i < end && next == first_summary - 1) ++i;
     }
-    last_block_ = facts;
+    last_block_ = &landmarks_.facts(blocks[i - 1]);
   }
 }
 
@@ -106,7 +108,7 @@ inline void Tracker::go_on(const Target& to) {
   stack_.replace_top(to.function, is_tail_call ? Entry::tail_call : Entry::jump, Exit::jump);
 }
 
-inline void Tracker::call(const BlockFacts& from, const Target& to, Entry entry) {
+[[gnu::always_inline]] inline void Tracker::call(const BlockFacts& from, const Target& to, Entry entry) {
   if (stack_.depth() == ShadowStack::depth_limit) [[unlikely]]
     return begin(to, Exit::cut);
   stack_.top().calls_made |= std::uint64_t{1} << from.call_number;

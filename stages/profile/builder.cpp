@@ -21,7 +21,7 @@ ProfileBuilder::ProfileBuilder(const BlockTable& table, InlineFrames& frames, co
 
 void ProfileBuilder::note_scopes(const PathCounts& counts) {
   ById<std::uint8_t> is_noted;
-  counts.for_each_block([&](CallTree::Path, BlockId id, const PathCounts::Executions&) {
+  counts.blocks.for_each([&](CallTree::Path, BlockId id, const PathCounts::Executions&) {
     if (std::exchange(is_noted[id], 1) != 0) return;
     for (const BlockPart& part : frames_.parts(id)) {
       const Scope* scope = part.location->scope;
@@ -78,7 +78,7 @@ void ProfileBuilder::discount_loop(NodeId caller, BlockId id, std::uint64_t roun
 
 void ProfileBuilder::add(const Profile::Thread& thread, const PathCounts& counts) {
   thread_ = tree_.add_thread(thread);
-  counts.for_each_block([&](CallTree::Path path, BlockId id, const PathCounts::Executions& executions) {
+  counts.blocks.for_each([&](CallTree::Path path, BlockId id, const PathCounts::Executions& executions) {
     add_block(path_nodes_[path], id, executions);
   });
   counts.calls.for_each([&](CallTree::Path path, std::uint32_t, const PathCounts::Entries& entries) {

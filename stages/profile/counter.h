@@ -1,11 +1,14 @@
 #pragma once
 
+#include <deque>
 #include <map>
 #include <memory>
 
 #include "core/calls.h"
 #include "stages/inline_frames.h"
+#include "stages/profile/block_ranks.h"
 #include "stages/profile/call_tree.h"
+#include "stages/symbol_ranges.h"
 
 namespace tracedec {
 
@@ -15,24 +18,19 @@ struct PathCounts {
     std::uint64_t count = 0;
     std::uint64_t cycles = 0;
     std::uint64_t duration_ns = 0;
+
+    void add(const Executions& more) {
+      *this = {count + more.count, cycles + more.cycles, duration_ns + more.duration_ns};
+    }
   };
   struct Entries {
     std::uint64_t count = 0;
     const Scope* function = nullptr;
   };
 
-  /// Visits the path, block and executions of all counts.
-  template <typename Visit>
-  void for_each_block(const Visit& visit) const {
-    timed.for_each(visit);
-    untimed.for_each(
-        [&](CallTree::Path path, BlockId id, std::uint64_t count) { visit(path, id, Executions{count}); });
-  }
-
-  FlatMap<Executions> timed;       ///< By path and block.
-  FlatMap<std::uint64_t> untimed;  ///< Likewise, in half the cache.
-  FlatMap<Entries> calls;          ///< By path and the function's scope.
-  FlatMap<std::uint64_t> loops;    ///< By path and block: how often inlined code branched back.
+  FlatMap<Executions> blocks;    ///< By path and block.
+  FlatMap<Entries> calls;        ///< By path and the function's scope.
+  FlatMap<std::uint64_t> loops;  ///< By path and block: how often inlined code branched back.
 };
 
 /// The stage that counts every block under its call stack.
@@ -49,32 +47,58 @@ class ProfileCounter final : public CallStage {
                  CallTree::Pruning pruning = {})
       : table_(table), frames_(table, symbols, detail), detail_(detail), wanted_(wanted), tree_(pruning) {}
 
-  Needs needs() const override { return {.cycles = wanted_.cycles, .durations = wanted_.time}; }
+  Needs needs() const override {
+    return {
+        .cycles = wanted_.cycles, .durations = wanted_.time, .frames = wanted_.calls || sums_per_block_ > 1};
+  }
   void run(const ThreadView& view, std::size_t first, std::size_t end) override;
+  std::size_t run_through(const ThreadView& view, std::size_t first,
+                          std::span<const Change> changes) override;
   void enter(const ThreadView& view, Entry entry) override;
   void leave(const ThreadView& /*view*/, Exit /*exit*/) override {}
   void end_thread(const ThreadView& view) override;
 
   /// After the run.
   Profile profile();
+  void add_executions_to(SymbolRanges& ranges) const;
 
  private:
+  /// A function under one list of call sites.
+  struct Activation {
+    std::vector<std::uint64_t> sums{};  // By rank: a count, and cycles and time if either is wanted.
+    std::uint32_t function_key = 0;
+    std::uint32_t id = 0;
+    const Scope* function = nullptr;
+    CallTree::Path path = CallTree::empty;
+    std::uint64_t calls = 0;
+    Activation* jumped_to = nullptr;  // Last time.
+  };
+  /// Counts that are still growing.
+  struct Tally {
+    std::deque<Activation> activations;
+    FlatMap<Activation*> by_path;  // And the function's scope.
+    FlatMap<Activation*> callees;  // By activation and call site: the last one called there.
+    PathCounts rest;               // Loops, and blocks that have no rank.
+  };
   /// Counts whose stacks lack the callers that came to be known later, by how many they had.
   struct Orphans {
     std::shared_ptr<const Ancestry> ancestry;
-    std::map<std::size_t, PathCounts, std::greater<>> by_ancestors;
+    std::map<std::size_t, Tally, std::greater<>> by_ancestors;
   };
   struct Thread {
     Profile::Thread name;
-    ById<CallTree::Path> paths;  // By depth. Those above the stack are stale.
+    ById<Activation*> stack;  // By depth. Those above the top are stale.
     PathCounts settled;
     std::map<const Ancestry*, Orphans> orphans;
     std::size_t orphan_limit = 16;
-    PathCounts* counts = nullptr;  // Of the present stack.
+    Tally* tally = nullptr;  // Of the present stack.
     BlockId last_block = 0;
     std::uint64_t loop_start = no_address;  // Where that block may branch back to.
   };
 
+  void count_slowly(Tally& tally, Activation& top, BlockId id, const PathCounts::Executions& more);
+  Activation& callee(Tally& tally, Activation& caller, const Location& site, const Scope& function);
+  Activation& activation(Tally& tally, CallTree::Path path, const Scope& function);
   const Location& site_for(const Location& call_site);
   bool continues_call(const Frame& frame) const;
   void count_loops(Thread& thread, CallTree::Path path, std::span<const BlockId> blocks);
@@ -86,7 +110,8 @@ class ProfileCounter final : public CallStage {
   Detail detail_;
   Wanted wanted_;
   CallTree tree_;
-  FlatMap<CallTree::Path> callees_;  // By path and call site, however fine.
+  BlockRanks ranks_;
+  std::size_t sums_per_block_ = wanted_.cycles || wanted_.time ? 3 : 1;
   std::map<std::vector<std::pair<const Origin*, std::string_view>>, const Location*> sites_by_chain_;
   ById<const Location*> sites_;                     // By scope.
   ById<std::optional<std::uint64_t>> loop_starts_;  // By block.

@@ -52,10 +52,10 @@ Functions::Found Functions::at(std::uint64_t file_offset) {
   if (const auto* found = tables_.plt().at(address)) return {stub(found->value)};
   const dwarf::Subprogram* subprogram = subprogram_at(address);
   if (subprogram != nullptr && subprogram_entered_at(subprogram->entry)) {
-    return {named(owner_entry(subprogram->entry)), subprogram->die};
+    return {owner_of(subprogram->entry), subprogram->die};
   }
   if (const auto* symbols = tables_.symbols().ranges().at(address)) {
-    return {named(owner_entry(symbols->value.front().address))};
+    return {owner_of(symbols->value.front().address)};
   }
   if (const auto* frame = tables_.unwind().frames().at(address)) return {unnamed(frame->value.start)};
   return {out_of_range(segment, address)};
@@ -85,6 +85,13 @@ std::uint64_t Functions::owner_entry(std::uint64_t entry) {
   const elf::Symbol* symbol = &symbols.front();
   while (const elf::Symbol* owner = table.owner_of(*symbol)) symbol = owner;
   return symbol->address;
+}
+
+const Function& Functions::owner_of(std::uint64_t entry) {
+  // Questions come for one instruction after the other.
+  if (last_owner_.second == nullptr || last_owner_.first != entry)
+    last_owner_ = {entry, &named(owner_entry(entry))};
+  return *last_owner_.second;
 }
 
 std::string Functions::identity_of(const elf::Symbol& symbol) {

@@ -39,6 +39,7 @@ class Functions {
   std::uint64_t owner_entry(std::uint64_t entry);
   std::string identity_of(const elf::Symbol& symbol);
 
+  const Function& owner_of(std::uint64_t entry);
   const Function& named(std::uint64_t entry);
   const Function& stub(const PltStub& stub);
   const Function& unnamed(std::uint64_t entry);
@@ -51,6 +52,7 @@ class Functions {
   ImageTables& tables_;
   NextIds& ids_;
   std::unordered_map<std::string, Origin> origins_;
+  std::pair<std::uint64_t, const Function*> last_owner_;
   // By entry address.
   std::unordered_map<std::uint64_t, Function> named_;
   std::unordered_map<std::uint64_t, Function> stubs_;
