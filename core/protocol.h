@@ -36,6 +36,7 @@ struct Window {
   std::uint64_t begin = 0;
   std::uint64_t end = 0;
   Metering metering{};
+  bool time_events = false;  ///< Even if the setup has none: a selection may begin or end here.
 };
 
 /// One for each worker. The result must not depend on which windows it decoded before.

@@ -157,7 +157,7 @@ void FlowBuilder::mark_time(std::uint64_t ticks, double cycles_per_ns) {
 void FlowBuilder::set_time(std::uint64_t time_ns) {
   if (time_ns_ && time_ns <= *time_ns_) return;
   time_ns_ = time_ns;
-  if (!setup_.time_events) return;
+  if (!time_events_) return;
   Event* last = piece_.events.size() > stretch_.first_event ? &piece_.events.back() : nullptr;
   if (last != nullptr && last->kind == EventKind::time &&
       last->position == piece_.blocks.size() - stretch_.first_block) {

@@ -50,7 +50,7 @@ class FlowBuilder {
   /// Time never goes back within a stretch.
   void set_time(std::uint64_t time_ns);
   /// Whether `set_time` must follow every timing packet, or only those before an event.
-  bool watches_time() const { return setup_.time_events || space_until_.has_value(); }
+  bool watches_time() const { return time_events_ || space_until_.has_value(); }
   /// Whether code has been replaced since the context was last checked, as by another thread.
   bool space_has_expired() const { return space_until_ && time_ns_ >= space_until_; }
 
@@ -89,6 +89,7 @@ class FlowBuilder {
   const DecodeSetup& setup_;
   const Window& window_;
   Piece& piece_;
+  bool time_events_ = setup_.time_events || window_.time_events;
   MeterWriter meters_;
   Stretch stretch_;
   std::uint64_t position_ = 0;

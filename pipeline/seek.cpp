@@ -14,30 +14,34 @@ class Seeker {
  public:
   Seeker(const std::vector<Window>& windows, const std::vector<TimeRange>& times, const Protocol& protocol,
          Workers& workers)
-      : windows_(windows),
-        times_(times),
-        protocol_(protocol),
-        workers_(workers),
-        is_needed_(windows.size()) {}
+      : windows_(windows), times_(times), protocol_(protocol), workers_(workers), verdicts_(windows.size()) {}
 
-  std::vector<ByteRange> run() && {
+  SeekPlan run() && {
     search(0, windows_.size(), {});
-    std::vector<ByteRange> skipped;
-    std::uint64_t position = 0;
-    for (std::size_t i = 0; i < windows_.size(); ++i) {
-      const std::uint64_t begin = std::exchange(position, position + windows_[i].end - windows_[i].begin);
-      // The neighbours have the other ends of blocks and cycle intervals, and on Arm the timestamps.
-      if (is_needed_[i] || (i > 0 && is_needed_[i - 1]) || (i + 1 < windows_.size() && is_needed_[i + 1]))
-        continue;
-      if (skipped.empty() || skipped.back().end != begin) skipped.push_back({begin});
-      skipped.back().end = position;
-    }
-    return skipped;
+    return {ranges_of(Verdict::unwanted), ranges_of(Verdict::wanted)};
   }
 
  private:
+  enum class Verdict : std::uint8_t { unwanted, mixed, wanted };
+
   /// Fewer cost as much to search as to decode.
   static constexpr std::size_t fewest_worth_searching = 4;
+
+  /// Without the window at each end, which may have the rest of a block or a cycle interval, or on Arm the
+  /// timestamp.
+  std::vector<ByteRange> ranges_of(Verdict verdict) const {
+    std::vector<ByteRange> ranges;
+    std::uint64_t position = 0;
+    for (std::size_t i = 0; i < windows_.size(); ++i) {
+      const std::uint64_t begin = std::exchange(position, position + windows_[i].end - windows_[i].begin);
+      if (verdicts_[i] != verdict || verdicts_[i > 0 ? i - 1 : i] != verdict ||
+          verdicts_[std::min(i + 1, windows_.size() - 1)] != verdict)
+        continue;
+      if (ranges.empty() || ranges.back().end != begin) ranges.push_back({begin});
+      ranges.back().end = position;
+    }
+    return ranges;
+  }
 
   std::optional<std::uint64_t> start_time(const Window& window) {
     const std::shared_ptr<Piece> piece = workers_.wait_for(*workers_.submit(protocol_, window));
@@ -74,14 +78,14 @@ class Seeker {
         return search(middle, end, {*time_ns, span.to_ns});
       }
     }
-    for (; first < end; ++first) is_needed_[first] = true;
+    for (; first < end; ++first) verdicts_[first] = *lull == 0 ? Verdict::wanted : Verdict::mixed;
   }
 
   const std::vector<Window>& windows_;
   const std::vector<TimeRange>& times_;
   const Protocol& protocol_;
   Workers& workers_;
-  std::vector<bool> is_needed_;
+  std::vector<Verdict> verdicts_;
 };
 
 }  // namespace
@@ -111,9 +115,8 @@ std::optional<std::vector<TimeRange>> wanted_times(const Session::State& session
   return times;
 }
 
-std::vector<ByteRange> windows_to_skip(const std::vector<Window>& windows,
-                                       const std::vector<TimeRange>& times, const Protocol& protocol,
-                                       Workers& workers) {
+SeekPlan seek(const std::vector<Window>& windows, const std::vector<TimeRange>& times,
+              const Protocol& protocol, Workers& workers) {
   return Seeker(windows, times, protocol, workers).run();
 }
 

@@ -17,10 +17,14 @@ struct ByteRange {
 /// The times at which a stream may have flow that is selected. None if that may be any time.
 std::optional<std::vector<TimeRange>> wanted_times(const Session::State& session, const TraceStream& stream);
 
-/// In order, the windows that have no flow at those times. It bisects by the time at which a window's flow
-/// begins, so it decodes few of them.
-std::vector<ByteRange> windows_to_skip(const std::vector<Window>& windows,
-                                       const std::vector<TimeRange>& times, const Protocol& protocol,
-                                       Workers& workers);
+/// Each is in order.
+struct SeekPlan {
+  std::vector<ByteRange> unwanted{};  ///< The windows with no flow at the wanted times,
+  std::vector<ByteRange> wanted{};    ///< and those with no other.
+};
+
+/// Bisects by the time at which a window's flow begins, so it decodes few of them.
+SeekPlan seek(const std::vector<Window>& windows, const std::vector<TimeRange>& times,
+              const Protocol& protocol, Workers& workers);
 
 }  // namespace tracedec

@@ -32,8 +32,7 @@ unsigned threads_worth_starting(const Session::State& session) {
 bool needs_time_events(const Session::State& session) {
   const bool merges = session.recording.streams.size() > 1 && !session.stages.empty();
   const bool times_switches = session.program->switch_address().has_value();
-  return merges || times_switches || selects_by_time(session.options.selection) ||
-         std::ranges::any_of(session.stages, &Stage::needs_time);
+  return merges || times_switches || std::ranges::any_of(session.stages, &Stage::needs_time);
 }
 
 class Sequencer {

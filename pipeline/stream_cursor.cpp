@@ -49,7 +49,9 @@ void StreamCursor::plan_skips() {
   if (session_.tail_bytes) start_ = start_of_tail(*session_.tail_bytes);
   if (start_ > 0) skips_.push_back({0, start_});
   if (const auto times = protocol_ != nullptr ? wanted_times(session_, stream_) : std::nullopt) {
-    for (const ByteRange& skip : windows_to_skip(windows(), *times, *protocol_, workers_)) {
+    SeekPlan plan = seek(windows(), *times, *protocol_, workers_);
+    wholly_wanted_ = std::move(plan.wanted);
+    for (const ByteRange& skip : plan.unwanted) {
       if (skip.end > start_) skips_.push_back({std::max(skip.begin, start_), skip.end});
     }
   }
@@ -74,6 +76,12 @@ std::uint64_t StreamCursor::start_of_tail(std::uint64_t tail_bytes) const {
   return start;
 }
 
+bool StreamCursor::may_cross_selection(std::uint64_t position) const {
+  const auto range = std::ranges::upper_bound(wholly_wanted_, position, {}, &ByteRange::end);
+  return selects_by_time(session_.options.selection) &&
+         (range == wholly_wanted_.end() || range->begin > position);
+}
+
 void StreamCursor::plan_ahead() {
   while (planned_run_ < stream_.runs.size() && steps_.size() < look_ahead_) {
     const TraceRun& run = stream_.runs[planned_run_];
@@ -87,7 +95,9 @@ void StreamCursor::plan_ahead() {
     }
     if (planned_bytes_ < size) {
       const std::uint64_t begin = std::exchange(planned_bytes_, std::min(planned_bytes_ + window_size, size));
-      steps_.push_back({&run, workers_.submit(*protocol_, {&stream_, &run, begin, planned_bytes_, metering_}),
+      steps_.push_back({&run,
+                        workers_.submit(*protocol_, {&stream_, &run, begin, planned_bytes_, metering_,
+                                                     may_cross_selection(planned_run_start_ + begin)}),
                         follows_skip});
       continue;
     }

@@ -45,6 +45,7 @@ class StreamCursor {
   bool splits_runs() const;
   std::vector<Window> windows() const;
   void plan_skips();
+  bool may_cross_selection(std::uint64_t position) const;
   void plan_ahead();
   void take_step();
   void add_shared_pieces();
@@ -62,8 +63,9 @@ class StreamCursor {
 
   Metering metering_;
   IntervalSharing sharing_;
-  std::uint64_t start_ = 0;  // These three count the bytes of the wanted runs.
+  std::uint64_t start_ = 0;  // These four count the bytes of the wanted runs.
   std::deque<ByteRange> skips_;
+  std::vector<ByteRange> wholly_wanted_;
   std::uint64_t planned_run_start_ = 0;
   bool has_skipped_ = false;  // Since the last slice.
 

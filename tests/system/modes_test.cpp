@@ -123,6 +123,11 @@ TEST_CASE("--time and --tid give what filtering all would, and pass over most of
 
     const std::string all = word(world.folder / "all");
     world.output("decode --fields time,tid,ip -o " + all);
+    // Counting follows time only near the ends of a window.
+    const auto wide = split(shell_output(fmt::format("sed -n '5000p; 700000p' {} | cut -f1", all)));
+    const std::string most = fmt::format("--time {},{}", wide.at(0), wide.at(1));
+    CHECK(world.summary(".instructions", most) + '\n' ==
+          world.output("decode --show insns --fields time " + most, "| wc -l"));
     for (const char* lines : {"1p; 900p", "400000p; 401000p", "749000p; $p"}) {
       CAPTURE(lines);
       const auto ends = split(shell_output(fmt::format("sed -n '{}' {} | cut -f1", lines, all)));
