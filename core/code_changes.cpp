@@ -39,6 +39,7 @@ const CodeChanges::Change* CodeChanges::visible(const Cell& cell, Moment moment)
 
 std::optional<Mapping> CodeChanges::find(std::uint64_t address, Moment moment,
                                          std::optional<Mapping> below) const {
+  if (below && below->is_plain_file) return below;
   auto next = std::ranges::upper_bound(cells_, address, {}, &Cell::start);
   const Change* change = next != cells_.begin() ? visible(*std::prev(next), moment) : nullptr;
   std::optional<Mapping> found = change != nullptr ? change->mapping : below;

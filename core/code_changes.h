@@ -25,7 +25,8 @@ class CodeChanges {
 
   bool empty() const { return changes_.empty(); }
 
-  /// The change that holds the address, or else `below`; cut off where another begins.
+  /// The change that holds the address, or else `below`; cut off where another begins. A plain file that is
+  /// mapped there came before or after the changes, and hides them.
   std::optional<Mapping> find(std::uint64_t address, Moment moment, std::optional<Mapping> below) const;
   std::optional<std::uint64_t> bias_of(ImageId image) const;
 

@@ -67,6 +67,7 @@ struct KernelSymbolRecord {
   std::string name{};
   std::vector<std::uint8_t> code{};  ///< Empty unless the recording has it.
   bool is_bpf = false;
+  bool is_removed = false;
 };
 
 /// The kernel changed its own code. Either side is empty where there was, or is, none.
@@ -86,6 +87,7 @@ struct Sideband {
   std::vector<SwitchRecord> switches{};
   std::vector<KernelSymbolRecord> kernel_symbols{};
   std::vector<PatchRecord> patches{};
+  std::string kernel_release{};
   std::string kernel_folder{};  ///< With `kcore` and `kallsyms` from when the recording began.
   /// Turns a JIT's timestamps into moments, given whether they are the CPU's counter. None if it cannot.
   std::function<std::optional<Moment>(std::uint64_t stamp, bool is_counter)> jit_moment{};

@@ -57,6 +57,9 @@ std::optional<std::pair<Turn, Turn>> Threads::switch_near(std::int32_t cpu, std:
   auto next = std::ranges::lower_bound(slots, time_ns, {}, &Slot::from_ns);
   if (next == slots.end() || (next != slots.begin() && time_ns - next[-1].from_ns < next->from_ns - time_ns))
     --next;
+  // The trace's time is never that far out, so the record of this switch is lost.
+  constexpr std::uint64_t farthest_ns = 2'000'000;
+  if (std::max(time_ns, next->from_ns) - std::min(time_ns, next->from_ns) > farthest_ns) return std::nullopt;
   return std::pair(std::prev(&*next)->turn, next->turn);
 }
 

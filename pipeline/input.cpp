@@ -63,6 +63,7 @@ std::optional<Error> add_perf_archive(const std::string& path, Input& input) {
 std::optional<Error> open_pack(const fs::path& folder, Input& input, Options& options) {
   auto manifest = archive::read_manifest(folder);
   if (!manifest) return manifest.error();
+  input.is_pack = true;
   Options& packed = manifest->options;
   if (!options.symfs.empty()) options.debug_dirs.push_back(options.symfs);
   options.symfs = folder / "symfs";
@@ -99,7 +100,8 @@ std::optional<Error> open_contents(const fs::path& folder, Input& input) {
   if (auto error = is_file(symbols) ? add_perf_archive(symbols, input) : std::nullopt) return error;
   std::vector<fs::path> places{folder};
   std::error_code error;
-  for (fs::directory_iterator entry(folder, error); entry != fs::directory_iterator(); entry.increment(error))
+  for (fs::recursive_directory_iterator entry(folder, error); entry != fs::recursive_directory_iterator();
+       entry.increment(error))
     places.push_back(entry->path());
   std::ranges::sort(places);
   const Registry registry;
@@ -142,7 +144,7 @@ Result<Input> complete(Input input, Options& options) {
     if (auto error = is_file(path) ? add_perf_archive(path, input) : std::nullopt) return *error;
   }
   std::erase_if(options.debug_dirs, is_file);
-  if (std::string cache = own_build_id_cache(); !cache.empty())
+  if (std::string cache = own_build_id_cache(); !cache.empty() && !input.is_pack)
     input.build_id_caches.push_back(std::move(cache));
   return input;
 }

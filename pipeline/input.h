@@ -19,6 +19,8 @@ struct Input {
   std::string folder{};  ///< Empty for standard input and memory.
   std::vector<std::string> build_id_caches{};
 
+  bool is_pack = false;
+
   // What was unpacked.
   std::vector<std::unique_ptr<archive::TemporaryFolder>> temporary_folders{};
   std::vector<std::unique_ptr<MappedFile>> images{};

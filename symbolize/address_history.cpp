@@ -1,8 +1,9 @@
 #include "symbolize/address_history.h"
 
 #include <algorithm>
-#include <set>
 #include <utility>
+
+#include <fmt/core.h>
 
 #include "symbolize/jit_dump.h"
 
@@ -18,6 +19,11 @@ std::vector<const Record*> by_moment(const std::vector<Record>& records) {
   return sorted;
 }
 
+/// Some JITs map a file twice, to write through one mapping and to run through the other.
+bool may_hold_generated_code(std::string_view path) {
+  return is_anonymous(path) || path.ends_with(" (deleted)") || path.starts_with("/dev/shm/");
+}
+
 }  // namespace
 
 AddressHistory::AddressHistory(const Sideband& sideband, const std::vector<Mapping>& given,
@@ -25,14 +31,18 @@ AddressHistory::AddressHistory(const Sideband& sideband, const std::vector<Mappi
     : images_(images), shared_(std::move(kernel.at_start)), kernel_changes_(std::move(kernel.changes)) {
   const auto tasks = by_moment(sideband.tasks);
   auto task = tasks.begin();
-  std::set<std::string_view> jit_dumps;
+  std::map<std::string_view, std::int32_t> jit_dumps;
   for (const MappingRecord* record : by_moment(sideband.mappings)) {
     for (; task != tasks.end() && (*task)->moment <= record->moment; ++task) apply(**task, sideband.timed);
     if (record->kernel) continue;
     if (!names_jit_dump(record->path)) {
       apply(images_.look_into_archive(*record));
-    } else if (jit_dumps.insert(record->path).second) {
+    } else if (const auto [writer, is_new] = jit_dumps.try_emplace(record->path, record->pid); is_new) {
       add_generated(*record, load_jit_dump(record->path, sideband, images, warnings));
+    } else if (writer->second != record->pid) {
+      warnings.push_back(fmt::format(
+          "{}: is taken for process {}'s, so process {} has no generated code; give each a folder of its own",
+          record->path, writer->second, record->pid));
     }
   }
   for (; task != tasks.end(); ++task) apply(**task, sideband.timed);
@@ -75,7 +85,9 @@ void AddressHistory::apply(const MappingRecord& record) {
   const std::uint64_t size = std::min(record.size, no_address - record.start);
   // A JIT's list of names goes by address.
   const std::uint64_t offset = is_anonymous(record.path) ? record.start : record.file_offset;
-  const Mapping mapping{record.start, record.start + size, offset, images_.add(record)};
+  const Mapping mapping{record.start, record.start + size,
+                        offset,       images_.add(record),
+                        false,        !may_hold_generated_code(record.path)};
   if (record.pid == unknown_id) {
     map(shared_, mapping);
     return;
@@ -83,10 +95,10 @@ void AddressHistory::apply(const MappingRecord& record) {
   if (!processes_.contains(record.pid)) begin_program(record.pid, 0);
   Era& era = processes_[record.pid].back();
   if (era.from != record.moment && replaces_code(*era.space, mapping)) {
-    map(begin_era(record.pid, record.moment, *era.space), mapping);
+    map(begin_era(record.pid, record.moment, era.space->successor()), mapping);
     return;
   }
-  if (std::exchange(era.inherited, false)) era.space = &spaces_.emplace_back(*era.space);
+  if (std::exchange(era.inherited, false)) era.space = &spaces_.emplace_back(era.space->successor());
   map(*era.space, mapping);
 }
 
@@ -98,8 +110,8 @@ bool AddressHistory::replaces_code(const AddressSpace& space, const Mapping& map
 }
 
 void AddressHistory::map(AddressSpace& space, Mapping mapping) {
-  while (space.bias_of(mapping.image).value_or(mapping.bias()) != mapping.bias())
-    mapping.image = images_.twin(mapping.image);
+  if (space.bias_of(mapping.image).value_or(mapping.bias()) != mapping.bias())
+    mapping.image = images_.twin(mapping.image, mapping.bias());
   space.map(mapping);
 }
 

@@ -28,7 +28,7 @@ ImageStore::ImageFile& ImageStore::add_file(const std::string& path) {
   ImageFile& file = files_.emplace_back();
   file.image.path = path;
   file.first_id = static_cast<ImageId>(entries_.size());
-  entries_.push_back({&file, std::nullopt});
+  entries_.push_back({&file});
   return file;
 }
 
@@ -138,12 +138,10 @@ Result<std::vector<Mapping>> ImageStore::add(const ImageOption& option) {
   return mappings;
 }
 
-ImageId ImageStore::twin(ImageId id) {
-  if (!entries_[id].twin) {
-    const ImageId copy = add_copy(id);
-    entries_[id].twin = copy;
-  }
-  return *entries_[id].twin;
+ImageId ImageStore::twin(ImageId id, std::uint64_t bias) {
+  const auto [known, is_new] = twins_.try_emplace({id, bias});
+  if (is_new) known->second = add_copy(id);
+  return known->second;
 }
 
 bool ImageStore::is_anonymous(ImageId id) const {

@@ -47,8 +47,8 @@ class ImageStore {
   Bytes keep(std::unique_ptr<MappedFile> file) { return kept_files_.emplace_back(std::move(file))->bytes(); }
   Bytes keep(std::vector<std::uint8_t> bytes) { return kept_bytes_.emplace_back(std::move(bytes)); }
 
-  /// The next of the ids that stand for the same file, for mapping it once more at another address.
-  ImageId twin(ImageId id);
+  /// Another id for the same file, for mapping it once more with that bias.
+  ImageId twin(ImageId id, std::uint64_t bias);
 
   bool is_anonymous(ImageId id) const;
   bool same_file(ImageId a, ImageId b) const { return entries_[a].file == entries_[b].file; }
@@ -76,7 +76,6 @@ class ImageStore {
   };
   struct Entry {
     ImageFile* file;
-    std::optional<ImageId> twin{};
     const Image* window = nullptr;
   };
 
@@ -94,6 +93,7 @@ class ImageStore {
   std::vector<std::unique_ptr<MappedFile>> kept_files_;
   std::deque<std::vector<std::uint8_t>> kept_bytes_;
   std::map<std::pair<std::string, std::string>, ImageId> by_path_and_build_id_;
+  std::map<std::pair<ImageId, std::uint64_t>, ImageId> twins_;
   std::set<std::string> anonymous_paths_;
   std::map<std::string, Archive> archives_;
 };

@@ -4,6 +4,7 @@
 
 #include <fmt/core.h>
 #include <nlohmann/json.hpp>
+#include <zlib.h>
 
 namespace tracedec::archive {
 namespace {
@@ -23,6 +24,15 @@ void get(const Json& object, const char* key, std::optional<T>& value) {
   if (object.contains(key)) value = object.at(key).get<T>();
 }
 
+/// Neither tar nor libarchive's zstd has a checksum of the contents.
+std::uint64_t crc_of(const File& file) {
+  std::vector<std::uint8_t> buffer(256 * 1024);
+  uLong crc = 0;
+  for (std::uint64_t done = 0; const std::size_t count = file.read(done, buffer); done += count)
+    crc = crc32_z(crc, buffer.data(), count);
+  return crc;
+}
+
 /// As a path that cannot lead out of the pack.
 std::string member_name(const Json& name) {
   return ("/" / fs::path(name.get<std::string>())).lexically_normal().relative_path();
@@ -36,11 +46,12 @@ Result<Manifest> parse(const Json& document, const fs::path& folder) {
   }
   for (const Json& file : document.at("files")) {
     const std::string name = member_name(file.at("name"));
-    std::error_code ignored;
     // JSON cannot hold a name that is not UTF-8.
-    if (name.find("\xef\xbf\xbd") == std::string::npos &&
-        fs::file_size(folder / name, ignored) != file.at("size"))
-      return Error{fmt::format("the pack lacks {} or a part of it; copy or make it again", name)};
+    if (name.find("\xef\xbf\xbd") != std::string::npos) continue;
+    const auto member = open_file(folder / name);
+    if (!member) return Error{fmt::format("the pack lacks {}; copy or make it again", name)};
+    if ((*member)->size() != file.at("size") || crc_of(**member) != file.at("crc32"))
+      return Error{fmt::format("{} is damaged in the pack; copy or make it again", name)};
   }
   Manifest manifest{member_name(document.at("input"))};
   Options& options = manifest.options;
@@ -78,7 +89,8 @@ std::string to_json(const Manifest& manifest, const std::vector<Member>& members
     document["images"].push_back(given);
   }
   for (const Member& member : members)
-    document["files"].push_back({{"name", member.name}, {"size", member.contents->size()}});
+    document["files"].push_back(
+        {{"name", member.name}, {"size", member.contents->size()}, {"crc32", crc_of(*member.contents)}});
   return document.dump(2, ' ', false, Json::error_handler_t::replace) + '\n';
 }
 

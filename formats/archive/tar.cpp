@@ -93,8 +93,9 @@ class Unpacker {
     std::ofstream out(folder_ / name, std::ios::binary);
     while (out) {
       const la_ssize_t count = archive_read_data(reader_.get(), output_.data(), output_.size());
-      if (count < 0) return damaged();
-      if (count == 0) break;
+      // The reader of a lone file says where it ends too early, and keeps the rest.
+      if (count < 0 && name != lone_file) return damaged();
+      if (count <= 0) break;
       out.write(output_.data(), count);
     }
     if (out.flush()) return std::nullopt;

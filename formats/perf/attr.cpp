@@ -65,11 +65,12 @@ Attr Attr::parse(Bytes bytes) {
   fields.skip(24);  // wakeup_events, bp_type, config1, config2
   attr.branch_sample_type = fields.u64();
   attr.regs_user = fields.u64();
-  fields.skip(8);  // sample_stack_user, clockid
+  fields.skip(4);  // sample_stack_user
+  const std::int32_t clock_id = fields.i32();
   attr.regs_intr = fields.u64();
 
   if ((flags & frequency_flag) == 0) attr.fixed_period = period;
-  attr.uses_clock_id = (flags & clock_id_flag) != 0;
+  if ((flags & clock_id_flag) != 0) attr.clock_id = clock_id;
   attr.exclude_user = (flags & exclude_user_flag) != 0;
   attr.exclude_kernel = (flags & exclude_kernel_flag) != 0;
   attr.sample_id_all = (flags & sample_id_all_flag) != 0;

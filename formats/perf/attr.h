@@ -53,8 +53,8 @@ struct Attr {
   bool exclude_user = false;
   bool exclude_kernel = false;
   bool sample_id_all = false;
-  bool uses_clock_id = false;  ///< Its times are those of a POSIX clock, as after `perf record -k`.
-  bool tracks_tasks = false;   ///< Asks for mapping, name or fork records.
+  std::optional<std::int32_t> clock_id{};  ///< If its times are a POSIX clock's, as after `perf record -k`.
+  bool tracks_tasks = false;               ///< Asks for mapping, name or fork records.
 
   /// Of any length: fields that the writer did not know are zero, and newer ones are ignored.
   static Attr parse(Bytes bytes);

@@ -157,7 +157,8 @@ std::vector<TraceRun> snapshot_runs(const AuxBuffer& buffer, const CutRules& rul
   for (const AuxCopy& copy : buffer.copies) {
     copies.push_back({.chunk = {rules.file, copy.payload_offset, copy.present, copy.payload_offset,
                                 moment_of(copy, rules)},
-                      .tid = buffer.tid});
+                      .tid = buffer.tid,
+                      .begin = copy.begin});
   }
   return join_ring_copies(std::move(copies), rules.sync_marker);
 }

@@ -39,6 +39,9 @@ void AuxSamples::finish(bool timed, Bytes sync_marker, Recording& recording) {
     std::vector<RingCopy> copies;
     for (auto [chunk, origin] : stretches) {
       if (timed) chunk.moment = origin.time_ns.value_or(std::numeric_limits<Moment>::max());
+      // A CPU's buffer may reach back to before the thread's turn.
+      if (timed && recording.sideband.has_all_switches && stream.cpu != unknown_id)
+        origin.pid = origin.tid = unknown_id;
       copies.push_back({chunk, origin.pid, origin.tid});
       stream.padding += chunk.size;
     }

@@ -12,6 +12,7 @@ namespace tracedec::perf {
 namespace {
 
 constexpr std::uint64_t build_id_feature = 2;
+constexpr std::uint64_t release_feature = 4;
 constexpr std::uint64_t cpuid_feature = 9;
 constexpr std::uint64_t event_description_feature = 12;
 constexpr std::uint64_t pmu_feature = 16;
@@ -61,7 +62,7 @@ struct Fact {
 
 constexpr auto known_facts = std::to_array<Fact>({
     {3, "hostname", plain_text},
-    {4, "os_release", plain_text},
+    {release_feature, "os_release", plain_text},
     {5, "perf_version", plain_text},
     {6, "arch", plain_text},
     {7, "cpus", online_cpus},
@@ -157,8 +158,11 @@ std::vector<std::pair<std::string, std::string>> Features::facts() const {
 
 bool Features::from_simpleperf() const { return fact_by_feature_.contains(simpleperf_feature); }
 
-std::string Features::cpuid() const {
-  const auto found = fact_by_feature_.find(cpuid_feature);
+std::string Features::cpuid() const { return fact(cpuid_feature); }
+std::string Features::os_release() const { return fact(release_feature); }
+
+std::string Features::fact(std::uint64_t feature) const {
+  const auto found = fact_by_feature_.find(feature);
   return found != fact_by_feature_.end() ? found->second : std::string();
 }
 

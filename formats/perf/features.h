@@ -23,6 +23,7 @@ class Features {
 
   std::vector<std::pair<std::string, std::string>> facts() const;
   std::string cpuid() const;
+  std::string os_release() const;
   bool from_simpleperf() const;
 
   BuildIds build_ids;
@@ -32,6 +33,7 @@ class Features {
   bool spread_over_folder = false;
 
  private:
+  std::string fact(std::uint64_t feature) const;
   bool add(std::uint64_t feature, Bytes contents);
   bool add_event_names(Bytes contents);
   bool add_pmus(Bytes contents);

@@ -4,8 +4,9 @@
 
 namespace tracedec::perf {
 
+constexpr std::uint8_t most_padding = 7;
+
 std::optional<Seam> find_seam(Bytes earlier, Bytes later, Bytes sync_marker) {
-  constexpr std::ptrdiff_t most_padding = 7;
   const auto first_sync = std::ranges::search(later, sync_marker);
   if (first_sync.empty()) return std::nullopt;
 
@@ -32,7 +33,13 @@ std::vector<TraceRun> join_ring_copies(std::vector<RingCopy> copies, Bytes sync_
     std::swap(earlier, later);
     later.resize(chunk.size);
     later.resize(chunk.file->read(chunk.offset, later));
-    const auto seam = find_seam(earlier, later, sync_marker);
+    auto seam = find_seam(earlier, later, sync_marker);
+    // Until the buffer has wrapped, perf copies only what is new.
+    if (!seam && index > 0 && copies[index].begin) {
+      const std::uint64_t distance = *copies[index].begin - *copies[index - 1].begin;
+      if (distance <= earlier.size() && earlier.size() - distance <= most_padding && distance > 0)
+        seam = {distance, 0};
+    }
     if (!seam) continue;
     TraceChunk& previous = copies[index - 1].chunk;
     previous.size -= std::min(earlier.size() - seam->earlier_end, previous.size);
@@ -44,7 +51,7 @@ std::vector<TraceRun> join_ring_copies(std::vector<RingCopy> copies, Bytes sync_
 
   std::vector<TraceRun> runs;
   for (std::size_t index = 0; index < copies.size(); ++index) {
-    const auto& [chunk, pid, tid] = copies[index];
+    const auto& [chunk, pid, tid, begin] = copies[index];
     if (!continues[index]) {
       if (!runs.empty())
         runs.back().losses_after.push_back(overwritten_at(chunk.input_offset, runs.back().tid));

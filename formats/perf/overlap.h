@@ -24,6 +24,7 @@ struct RingCopy {
   TraceChunk chunk{};
   std::int32_t pid = unknown_id;  ///< These two only if all of it is one thread's.
   std::int32_t tid = unknown_id;
+  std::optional<std::uint64_t> begin{};  ///< In the buffer, if that is known.
 };
 
 /// Joins the copies that overlap, so that each byte is in one run. A gap lies between the runs.

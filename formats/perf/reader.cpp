@@ -168,12 +168,12 @@ class Reader {
 
   /// A JIT stamps its code with the CPU's counter or with CLOCK_MONOTONIC.
   void relate_jit_clocks() {
-    const bool uses_clock_id = std::ranges::any_of(events_.attrs(), &Attr::uses_clock_id);
-    recording_.sideband.jit_moment = [uses_clock_id, conversion = clock_.conversion()](std::uint64_t stamp,
-                                                                                       bool is_counter) {
-      if (is_counter)
-        return conversion && !uses_clock_id ? std::optional(conversion->to_ns(stamp)) : std::nullopt;
-      return uses_clock_id ? std::optional(stamp) : std::nullopt;
+    static constexpr std::int32_t monotonic = 1;
+    const auto clock_id = events_.attrs().front().clock_id;
+    recording_.sideband.jit_moment = [clock_id, conversion = clock_.conversion()](std::uint64_t stamp,
+                                                                                  bool is_counter) {
+      if (is_counter) return conversion && !clock_id ? std::optional(conversion->to_ns(stamp)) : std::nullopt;
+      return clock_id == monotonic ? std::optional(stamp) : std::nullopt;
     };
   }
 
@@ -192,9 +192,10 @@ class Reader {
     if (timed) rules.clock = recording_.time_conversion;
     const CsEtmRules cs_etm{units_, timed};
     aux_.finish(rules, is_cs_etm ? &cs_etm : nullptr, ring, sideband_, recording_);
-    aux_samples_->finish(timed, setup.sync_marker, recording_);
     recording_.sideband = sideband_.finish(timed, features_);
     recording_.sideband.has_all_switches = has_switches() && count(RecordType::lost) == 0;
+    aux_samples_->finish(timed, setup.sync_marker, recording_);
+    recording_.sideband.kernel_release = features_.os_release();
     if (timed) relate_jit_clocks();
     add_kernel_folder(folder_, recording_);
     recording_.sample_source = make_sample_source(parts_, events_, recording_.events, sampled_events_, timed);

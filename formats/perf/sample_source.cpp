@@ -11,7 +11,7 @@ namespace {
 
 /// A call chain has a part for the kernel and one for the program, each after a mark. The first address of a
 /// part is where execution was, and the others are where calls return to.
-void read_stack(const Sample& sample, std::vector<std::uint64_t>& stack) {
+void read_stack(const Sample& sample, bool in_kernel, std::vector<std::uint64_t>& stack) {
   constexpr auto lowest_mark = static_cast<std::uint64_t>(-4095);
   constexpr auto user_mark = static_cast<std::uint64_t>(-512);
   stack.clear();
@@ -22,6 +22,8 @@ void read_stack(const Sample& sample, std::vector<std::uint64_t>& stack) {
     if (address >= lowest_mark) {
       is_return = false;
       is_user = address == user_mark;
+      // With --user-callchains, the kernel has no part.
+      if (is_user && in_kernel && stack.empty()) stack.push_back(0);
     } else if (address != 0 && !(is_return && is_user && !sample.branch_calls.empty())) {
       stack.push_back(std::exchange(is_return, true) ? address - 1 : address);
     }
@@ -64,7 +66,7 @@ SampleSource make_sample_source(const Parts& parts, const Events& events,
         const auto sample =
             record->header.type() == RecordType::sample ? events.sample(record->body) : std::nullopt;
         if (!sample || !sampled.contains(sample->event)) continue;
-        read_stack(*sample, stack);
+        read_stack(*sample, record->header.from_kernel(), stack);
         const Origin& origin = sample->origin;
         visit({.moment = timed ? origin.time_ns.value_or(0) : record->offset,
                .time_ns = origin.time_ns,

@@ -116,10 +116,9 @@ bool SidebandIndex::add_kernel_symbol(const Record& record) {
   constexpr std::uint16_t unregisters = 1;
   Cursor fields(record.body);
   KernelSymbolRecord symbol{.start = fields.u64(), .size = fields.u32(), .is_bpf = fields.u16() == bpf_type};
-  const std::uint16_t flags = fields.u16();
+  symbol.is_removed = (fields.u16() & unregisters) != 0;
   symbol.name = fields.terminated_text();
-  // Code that is gone does not run, so only what takes its place matters.
-  if (!fields.ok() || (flags & unregisters) != 0) return fields.ok();
+  if (!fields.ok()) return false;
   sideband_.kernel_symbols.push_back(std::move(symbol));
   symbol_stamps_.push_back({events_.origin(fields.rest()).time_ns, record.offset});
   return true;

@@ -37,6 +37,7 @@ std::optional<std::uint64_t> linked_address_of(Bytes file, std::string_view name
 Result<std::shared_ptr<Files>> Files::find(const Sideband& sideband, ImageStore& images,
                                            std::vector<std::string>& warnings) {
   auto files = std::make_shared<Files>(images);
+  files->release_ = sideband.kernel_release;
   for (const MappingRecord& record : sideband.mappings) {
     if (!record.kernel || !record.path.starts_with(kernel_image)) continue;
     files->build_id = record.build_id;
@@ -146,8 +147,15 @@ bool Files::is_running_here() const {
 const Kallsyms& Files::kallsyms() {
   if (kallsyms_) return *kallsyms_;
   kallsyms_.emplace();
-  if (build_id.size() <= 2) return *kallsyms_;
   const SearchPaths& paths = images_.paths();
+  if (build_id.size() <= 2) {
+    // As in a pipe. The same release at the same address is the next best sign of the same kernel.
+    const std::vector<std::uint8_t> release = read_whole(paths.in_symfs("/proc/sys/kernel/osrelease"));
+    const bool may_run_here = anchor_.address != 0 && std::ranges::equal(release, release_ + '\n');
+    if (may_run_here && !Kallsyms(read_whole(paths.in_symfs("/proc/kallsyms")), anchor_).has_moved())
+      read_kallsyms(paths.in_symfs("/proc/kallsyms"));
+    return *kallsyms_;
+  }
   // The cache may be from an earlier boot, which has the modules elsewhere.
   if (is_running_here() && read_kallsyms(paths.in_symfs("/proc/kallsyms"))) return *kallsyms_;
   for (const std::string& cache : paths.build_id_caches) {

@@ -44,6 +44,7 @@ class Files {
 
   ImageStore& images_;
   Anchor anchor_;
+  std::string release_;
   std::uint64_t vmlinux_slide_ = 0;
   std::optional<Kallsyms> kallsyms_;
 };

@@ -11,6 +11,7 @@ namespace tracedec::kernel {
 namespace {
 
 using Change = CodeChanges::Change;
+using PatchedBytes = std::map<std::pair<ImageId, std::uint64_t>, std::uint8_t>;  // By address.
 
 /// An image's offsets are its addresses, except in vmlinux.
 class Builder {
@@ -107,6 +108,12 @@ class Builder {
                     record.start};
     // Without time, nothing tells the trace before a change from the trace after it.
     const bool is_placed = sideband_.timed || record.moment == 0;
+    if (record.is_removed) {
+      if (!removed_) images_.hide(*(removed_ = images_.add(Image{std::string(kernel_image)})));
+      mapping.image = *removed_;
+      if (is_placed) changes_.push_back({record.moment, mapping});
+      return;
+    }
     const Bytes code = is_placed ? images_.keep(record.code) : Bytes();
     const std::string path = record.is_bpf ? record.name : '[' + record.name + ']';
     mapping.image = images_.add(
@@ -126,14 +133,16 @@ class Builder {
   }
 
   /// `bytes` in the place of `size` of the base's; with none, no code is there.
-  Mapping patch(const Mapping& base, std::uint64_t address, std::vector<std::uint8_t> bytes,
-                std::size_t size) {
+  Mapping patch(const Mapping& base, std::uint64_t address, std::vector<std::uint8_t> bytes, std::size_t size,
+                const PatchedBytes& patched) {
     constexpr std::size_t longest_instruction = 15;
     const std::uint64_t offset = base.offset_of(address);
     // A breakpoint replaces only the first byte of an instruction.
     const Bytes after = bytes.empty() ? Bytes() : images_.image(base.image).at(offset + size);
-    bytes.insert(bytes.end(), after.begin(),
-                 after.begin() + static_cast<std::ptrdiff_t>(std::min(after.size(), longest_instruction)));
+    for (std::size_t i = 0; i < std::min(after.size(), longest_instruction); ++i) {
+      const auto newer = patched.find({base.image, address + size + i});
+      bytes.push_back(newer != patched.end() ? newer->second : after[i]);
+    }
     const ImageId image = images_.add_window(base.image, images_.keep(std::move(bytes)), offset, true);
     return {address, address + std::min<std::uint64_t>(size, no_address - address), offset, image, true};
   }
@@ -148,18 +157,22 @@ class Builder {
 
     std::vector<Change> originals;
     std::vector<Change> patches;
+    PatchedBytes patched;
     std::set<std::tuple<ImageId, std::uint64_t, std::size_t>> sites;
     for (const PatchRecord* record : records) {
       const auto base = symbols.find(record->address, record->moment, memory_.at_start.find(record->address));
       if (!base || (!loaded_at_.contains(base->image) && images_.image(base->image).bytes.empty())) continue;
       const std::size_t size = std::max(record->before.size(), record->after.size());
-      const auto known = [&](const std::vector<std::uint8_t>& bytes) {
-        return patch(*base, record->address, sideband_.timed ? bytes : std::vector<std::uint8_t>(), size);
+      const auto known = [&](const std::vector<std::uint8_t>& bytes, const PatchedBytes& around) {
+        return patch(*base, record->address, sideband_.timed ? bytes : std::vector<std::uint8_t>(), size,
+                     around);
       };
       const auto loaded = loaded_at_.find(base->image);
       if (sites.emplace(base->image, record->address, size).second)
-        originals.push_back({loaded != loaded_at_.end() ? loaded->second : 0, known(record->before)});
-      if (sideband_.timed) patches.push_back({record->moment, known(record->after)});
+        originals.push_back({loaded != loaded_at_.end() ? loaded->second : 0, known(record->before, {})});
+      if (sideband_.timed) patches.push_back({record->moment, known(record->after, patched)});
+      for (std::size_t i = 0; i < record->after.size(); ++i)
+        patched[{base->image, record->address + i}] = record->after[i];
     }
     // What the earliest patch found there was there first.
     changes_.insert(changes_.end(), originals.rbegin(), originals.rend());
@@ -170,6 +183,7 @@ class Builder {
   ImageStore& images_;
   std::shared_ptr<Files> files_;
   Memory memory_;
+  std::optional<ImageId> removed_;  // Has no code.
   std::vector<Change> changes_;
   std::vector<Change> earlier_code_;     // Where a symbol came later.
   std::map<ImageId, Moment> loaded_at_;  // Of each symbol.

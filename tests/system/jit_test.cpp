@@ -95,6 +95,20 @@ TEST_CASE("jitdump code is followed as it is replaced and moved, with its names 
   }
 }
 
+TEST_CASE("a library that has the same address before or after generated code is not hidden by it") {
+  Jit world(Arch::x86);
+  const ToyCode library(Arch::x86, heap, "f:wwwwr", 8);
+  world.map(library, "/library");
+  world.call(library);
+  world.file.mmap2(world.now(), {"//anon", heap, 4096});
+  world.load(world.first, "first");
+  world.call(world.first);
+  world.map(library, "/library");
+  world.call(library);
+  world.save_with_dump();
+  CHECK(difference(world.decoded(), world.truth) == "");
+}
+
 TEST_CASE("where a jitdump's clock is not the recording's, only code that shares no address is followed") {
   Jit world(Arch::x86, false);
   const ToyCode apart(Arch::x86, heap + 0x1000, "f:wwr", 4);

@@ -220,6 +220,24 @@ TEST_CASE("patches take effect at their time, and a call in one returns to the c
   }
 }
 
+TEST_CASE("a patch of one byte goes with the bytes that earlier patches left after it") {
+  // As when a probe that was there from the start is removed: the jump becomes a breakpoint, and that the
+  // instruction.
+  Linux world(Arch::x86);
+  const std::uint64_t site = world.kernel.functions.at("site").patch_sites.at(0);
+  const Bytes probe{0xe9, 0xc0, 0xc3, 0xc3, 0xc3};
+  Bytes breakpoint(&world.kernel.bytes[site], &world.kernel.bytes[site + probe.size()]);
+  const Bytes first_byte{std::exchange(breakpoint[0], 0xcc)};
+  world.file.text_poke(world.now(), world.kernel.base + site, probe, breakpoint);
+  world.file.text_poke(world.now(), world.kernel.base + site, Bytes{0xcc}, first_byte);
+  world.system_call({world.kernel("site")});
+  world.save_with_kcore();
+  std::string core = read_file(world.folder / "perf.data/kcore_dir/kcore");
+  world.folder.write("perf.data/kcore_dir/kcore",
+                     core.replace(0x1000 + site, probe.size(), std::string(probe.begin(), probe.end())));
+  CHECK(difference(world.decoded(), world.truth) == "");
+}
+
 TEST_CASE("BPF programs have the code that perf saved, and trampolines the code that was poked") {
   for (const Arch arch : both_archs) {
     CAPTURE(arch);

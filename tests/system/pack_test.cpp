@@ -101,7 +101,15 @@ TEST_CASE_FIXTURE(Moved, "a pack of version 1 opens") {
 TEST_CASE_FIXTURE(Moved, "a compressed recording opens") {
   output(fmt::format("zstd -qc {0} > a && gzip -c {0} > b && cp {1} .", recording("pt-demo"),
                      word(testdata("pt-demo/demo"))));
-  for (const char* name : {"a", "b"}) CHECK(everything(name) == everything(recording("pt-demo")));
+  output(fmt::format("tar -C {} -czf c pt-demo", word(testdata(""))));
+  for (const char* name : {"a", "b", "c"}) CHECK(everything(name) == everything(recording("pt-demo")));
+}
+
+TEST_CASE_FIXTURE(Moved, "a compressed recording that is cut gives what it has, and a gap") {
+  generator::generate({.programs = {{generator::workload("formulas"), "10"}}, .output = folder.path()});
+  CHECK(output("zstd -qc perf.data | head -c -9000 > cut && tracedec decode cut --symfs symfs --show none "
+               "--summary - | "
+               R"(jq -c '[.instructions > 1000000, .gap_counts]')") == "[true,{\"file-truncated\":1}]\n");
 }
 
 TEST_CASE_FIXTURE(Moved, "no entry leads out of an archive") {
@@ -129,6 +137,10 @@ TEST_CASE_FIXTURE(Moved, "a pack that is cut, incomplete or from a later version
   CHECK(contains(refusal("cut"), "cut: the archive is cut short"));
   output("tar -C all -cf incomplete manifest.json recording");
   CHECK(contains(refusal("incomplete"), "the pack lacks symfs/demo"));
+  output(
+      "cp -r all changed && printf X | dd of=changed/symfs/demo seek=999 bs=1 conv=notrunc && tar -C changed "
+      "-cf damaged .");
+  CHECK(contains(refusal("damaged"), "symfs/demo is damaged"));
   output(R"(sed -i 's/"version": 1/"version": 2/' all/manifest.json && tar -C all -cf later .)");
   CHECK(contains(refusal("later"), "version 2"));
 }

@@ -117,7 +117,7 @@ TEST_CASE("samples with call chains give perf's counts and stacks, with inlined 
 
 TEST_CASE("so do samples without, of several events, compressed, and from perf record --threads" *
           doctest::skip(cannot_record())) {
-  for (const char* options : {"-e cpu-clock", "-e cpu-clock -z", "-e cpu-clock --threads"}) {
+  for (const char* options : {"-e cpu-clock", "-e cpu-clock -z -B", "-e cpu-clock --threads"}) {
     CAPTURE(options);
     const Sampled sampled(options);
     CHECK(contains(sampled.ours("self"), "leaf "));

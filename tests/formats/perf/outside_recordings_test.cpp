@@ -72,7 +72,7 @@ TEST_CASE("real AUX samples become one stream" * doctest::skip(no_outside_record
   const Recording recording = read_outside("intel-pt/aux-sample-ptwrite.data");
   const TraceStream& stream = recording.streams.at(0);
   CHECK(stream.size() + stream.padding == 252 * 8192);
-  CHECK(stream.runs.at(0).tid == 19568);
+  CHECK(stream.runs.at(0).tid == unknown_id);  // The switch records say who ran.
   CHECK(stream.registers.at("branch") == 0);
 }
 

@@ -1,3 +1,5 @@
+#include <ctime>
+
 #include <doctest/doctest.h>
 
 #include "perf_file.h"
@@ -20,6 +22,22 @@ TEST_CASE("a caller's address lies in its call, but not the one at which the ker
                                                       PERF_CONTEXT_USER, 0x100, 0x200})));
   file.add(record(PERF_RECORD_SAMPLE, Fields().words({0x300, 0})));
   CHECK(stacks_of(read(file)) == std::vector<Stack>{{0xf00, 0xf1f, 0x100, 0x1ff}, {0x300}});
+}
+
+TEST_CASE("a sample in the kernel whose chain has only the program's part keeps all of that") {
+  PerfFile file({event(PERF_SAMPLE_IP | PERF_SAMPLE_CALLCHAIN)});
+  file.add(record(PERF_RECORD_SAMPLE, Fields().words({0xf00, 3, PERF_CONTEXT_USER, 0x100, 0x200}),
+                  PERF_RECORD_MISC_KERNEL));
+  CHECK(stacks_of(read(file)) == std::vector<Stack>{{0xf00, 0x100, 0x1ff}});
+}
+
+TEST_CASE("a JIT's times are the recording's only if that has the monotonic clock") {
+  for (const clockid_t clock : {CLOCK_MONOTONIC, CLOCK_REALTIME}) {
+    Event timed = event(with_time);
+    timed.attr.use_clockid = 1;
+    timed.attr.clockid = clock;
+    CHECK(read(PerfFile({timed})).sideband.jit_moment(5, false).has_value() == (clock == CLOCK_MONOTONIC));
+  }
 }
 
 TEST_CASE("the processor's record of calls gives the program's callers") {

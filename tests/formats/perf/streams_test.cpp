@@ -185,16 +185,16 @@ TEST_CASE("losses of a buffer that was never saved belong to the recording") {
   CHECK(recording.aux_lost == 1);
 }
 
-TEST_CASE("snapshots that share nothing are separate runs, and the trace between them was overwritten") {
+TEST_CASE("a snapshot continues one that ends where it begins, and otherwise trace was overwritten") {
   for (const bool said_by_info : {true, false}) {
     PerfFile file = pt_file(without_time, {.snapshot = said_by_info});
     file.aux(0, 5000, PERF_AUX_FLAG_PARTIAL | (said_by_info ? 0 : PERF_AUX_FLAG_OVERWRITE));
     file.trace(0, "abcdefgh");
     file.trace(8, "ijklmnop");
     file.trace(100, "ABCDEFGH");
-    CHECK(only_stream(file) == "~abcdefgh|~ijklmnop|~ABCDEFGH");
+    CHECK(only_stream(file) == "~abcdefghijklmnop|~ABCDEFGH");
     CHECK(fact(read(file), "trace_mode") == "snapshot");
-    CHECK(read(file).streams.at(0).runs.at(1).losses_after.at(0).cause == GapCause::overwritten);
+    CHECK(read(file).streams.at(0).runs.at(0).losses_after.at(0).cause == GapCause::overwritten);
   }
 }
 
