@@ -65,7 +65,7 @@ class PerfFile {
   PerfFile& mmap2(const Origin& origin, const Mapping& code);
   /// For what was there before the recording began: the kernel or a module.
   PerfFile& kernel_mmap(const Mapping& code);
-  PerfFile& ksymbol(const Origin& origin, const Mapping& code, bool is_bpf);
+  PerfFile& ksymbol(const Origin& origin, const Mapping& code, bool is_bpf, bool is_removed = false);
   PerfFile& text_poke(const Origin& origin, std::uint64_t address, ByteView before, ByteView after);
   /// Only SWITCH_CPU_WIDE records name the other thread. 0 is the idle one.
   PerfFile& switch_in(const Origin& origin, std::uint32_t previous_pid = 0, std::uint32_t previous_tid = 0);

@@ -142,11 +142,12 @@ PerfFile& PerfFile::kernel_mmap(const Mapping& code) {
                        tracking_event);
 }
 
-PerfFile& PerfFile::ksymbol(const Origin& origin, const Mapping& code, bool is_bpf) {
+PerfFile& PerfFile::ksymbol(const Origin& origin, const Mapping& code, bool is_bpf, bool is_removed) {
   Bytes body;
   put(body, code.address, 8);
   put(body, code.size, 4);
-  put(body, is_bpf ? PERF_RECORD_KSYMBOL_TYPE_BPF : PERF_RECORD_KSYMBOL_TYPE_OOL, 4);  // With no flags.
+  put(body, is_bpf ? PERF_RECORD_KSYMBOL_TYPE_BPF : PERF_RECORD_KSYMBOL_TYPE_OOL, 2);
+  put(body, is_removed ? PERF_RECORD_KSYMBOL_FLAGS_UNREGISTER : 0, 2);
   put_text(body, code.path);
   return kernel_record(PERF_RECORD_KSYMBOL, 0, std::move(body), origin, tracking_event);
 }

@@ -166,6 +166,14 @@ TEST_CASE("a CPU is the next thread's from the moment that the last one left it"
   }
 }
 
+TEST_CASE("a switch in the trace goes with the nearest record, unless that is far away") {
+  const Sideband sideband{.timed = true, .switches = {{100, 0, 1, 11}, {200, 0, 2, 21}, {900, 0, 3, 31}}};
+  const Threads threads(sideband);
+  CHECK(threads.switch_near(0, 300) == std::pair(Turn{1, 11, 100}, Turn{2, 21, 200}));
+  CHECK(threads.switch_near(0, 800) == std::pair(Turn{2, 21, 200}, Turn{3, 31, 900}));
+  CHECK(!threads.switch_near(0, 50'000'000));
+}
+
 TEST_CASE("a thread has its parent's name until it gets its own") {
   using Kind = TaskRecord::Kind;
   const Sideband sideband{.timed = true,

@@ -109,6 +109,17 @@ TEST_CASE("a library that has the same address before or after generated code is
   CHECK(difference(world.decoded(), world.truth) == "");
 }
 
+TEST_CASE("a jitdump path that two processes share is the first one's, with a warning") {
+  Jit world(Arch::x86);
+  world.load(world.first, "first");
+  world.call(world.first);
+  world.switch_to(2000);
+  world.file.mmap2(world.now(), {"/tmp/jit-1000.dump", 0x7e0000000000, 4096});
+  world.save_with_dump();
+  CHECK(difference(world.decoded(), world.truth) == "");
+  CHECK(contains(world.summary(".warnings"), "process 2000 has no generated code"));
+}
+
 TEST_CASE("where a jitdump's clock is not the recording's, only code that shares no address is followed") {
   Jit world(Arch::x86, false);
   const ToyCode apart(Arch::x86, heap + 0x1000, "f:wwr", 4);

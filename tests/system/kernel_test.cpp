@@ -261,6 +261,21 @@ TEST_CASE("BPF programs have the code that perf saved, and trampolines the code 
   }
 }
 
+TEST_CASE("a BPF program that was removed does not stand in for what runs at its address") {
+  Linux world(Arch::x86);
+  const ToyCode bpf(Arch::x86, module_area + 0x10000, "f:wwr", 0x11);
+  const ToyCode unrecorded(Arch::x86, bpf.base, "f:wwwwr", 0x22);
+  const generator::Mapping symbol{"bpf_prog_1111111111111111_filter", bpf.base, bpf.bytes.size()};
+  world.file.bpf_program(bpf.base, bpf.bytes, Bytes(8, 0x11));
+  world.file.ksymbol(world.now(), symbol, true);
+  world.system_call({bpf("f")});
+  world.file.ksymbol(world.now(), symbol, true, true);
+  world.system_call({unrecorded("f")});
+  world.save_with_kcore();
+  CHECK(world.output("decode --fields sym", "| uniq | grep -c ^bpf_prog") == "1\n");
+  CHECK(contains(world.summary(".gaps[0]"), fmt::format("no code for {:x}", bpf.base)));
+}
+
 TEST_CASE("in a traced kernel, the thread changes at __switch_to") {
   Linux world(Arch::x86);
   const ToyCode& kernel = world.kernel;

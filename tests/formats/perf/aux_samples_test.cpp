@@ -41,6 +41,13 @@ TEST_CASE("each AUX sample is a run in its CPU's stream") {
   CHECK(fact(recording, "trace_mode") == "samples");
 }
 
+TEST_CASE("where switches were recorded, they say whose an AUX sample's trace is") {
+  PerfFile file = sampling_file(with_time);
+  file.add_with_id(PERF_RECORD_SWITCH, {}, {.time = 1300});
+  file.add(sample(12, 0, "abcdefgh"));
+  CHECK(read(file).streams.at(0).runs.at(0).tid == unknown_id);
+}
+
 TEST_CASE("what AUX samples share from a sync point on is kept once") {
   std::string psb;
   for (int pair = 0; pair < 8; ++pair) psb += "\x02\x82";
