@@ -48,7 +48,7 @@ std::vector<Window> StreamCursor::windows() const {
 void StreamCursor::plan_skips() {
   if (session_.tail_bytes) start_ = start_of_tail(*session_.tail_bytes);
   if (start_ > 0) skips_.push_back({0, start_});
-  if (const auto times = protocol_ != nullptr ? wanted_times(session_, stream_) : std::nullopt) {
+  if (const auto times = wanted_times(session_, stream_); times && protocol_ != nullptr) {
     SeekPlan plan = seek(windows(), *times, *protocol_, workers_);
     wholly_wanted_ = std::move(plan.wanted);
     for (const ByteRange& skip : plan.unwanted) {

@@ -131,6 +131,7 @@ const AddressHistory::Era* AddressHistory::era_at(std::int32_t pid, Moment momen
 
 const AddressSpace& AddressHistory::view(const AddressSpace& below, const CodeChanges& changes,
                                          Moment moment) const {
+  // NOLINTNEXTLINE(bugprone-return-const-ref-from-parameter): the history owns every space
   if (changes.empty()) return below;
   moment = changes.last_change(moment);
   const std::lock_guard lock(views_mutex_);

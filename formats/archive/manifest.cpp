@@ -28,9 +28,12 @@ void get(const Json& object, const char* key, std::optional<T>& value) {
 std::uint64_t crc_of(const File& file) {
   std::vector<std::uint8_t> buffer(256 * 1024);
   uLong crc = 0;
-  for (std::uint64_t done = 0; const std::size_t count = file.read(done, buffer); done += count)
+  for (std::uint64_t done = 0;;) {
+    const std::size_t count = file.read(done, buffer);
+    if (count == 0) return crc;
     crc = crc32_z(crc, buffer.data(), count);
-  return crc;
+    done += count;
+  }
 }
 
 /// As a path that cannot lead out of the pack.

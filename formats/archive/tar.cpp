@@ -24,7 +24,7 @@ std::string reason_of(::archive* handle) {
 
 /// None if it leads out.
 std::optional<fs::path> inside(const fs::path& name) {
-  const fs::path plain = name.lexically_normal();
+  fs::path plain = name.lexically_normal();
   if (plain.is_absolute() || (!plain.empty() && *plain.begin() == "..")) return std::nullopt;
   return plain;
 }

@@ -24,7 +24,7 @@ void read_stack(const Sample& sample, bool in_kernel, std::vector<std::uint64_t>
       is_user = address == user_mark;
       // With --user-callchains, the kernel has no part.
       if (is_user && in_kernel && stack.empty()) stack.push_back(0);
-    } else if (address != 0 && !(is_return && is_user && !sample.branch_calls.empty())) {
+    } else if (address != 0 && (!is_return || !is_user || sample.branch_calls.empty())) {
       stack.push_back(std::exchange(is_return, true) ? address - 1 : address);
     }
   }

@@ -130,7 +130,7 @@ void ProfileCounter::enter(const ThreadView& view, Entry entry) {
           ? activation(tally, depth == 1 ? CallTree::empty : thread.stack[depth]->path, *frame.function)
           : callee(tally, *thread.stack[depth - 1], *frame.call_site, *frame.function);
   thread.stack[depth] = &top;
-  if (wanted_.calls && is_call(entry) && !(entry == Entry::call && continues_call(frame))) ++top.calls;
+  if (wanted_.calls && is_call(entry) && (entry != Entry::call || !continues_call(frame))) ++top.calls;
 }
 
 std::size_t ProfileCounter::run_through(const ThreadView& view, std::size_t first,

@@ -195,7 +195,7 @@ OUT_OF_LINE void schedule() {
 
 }  // namespace detours
 
-int main(int argc, char** argv) {
+int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape): throw_out catches its own
   using namespace detours;
   truth = argc > 1 ? std::fopen(argv[1], "w") : nullptr;
   if (truth == nullptr) return 2;

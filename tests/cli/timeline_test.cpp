@@ -135,7 +135,7 @@ TEST_CASE("each filter keeps just the lines that meet it, and every gap") {
   };
   CHECK(output(calls + "--depth 2") == only("$2 <= 2"));
   CHECK(output(calls + "--depth 2") != output(calls));
-  const std::string long_returns = output(calls + "--min-duration 200ns | awk -F'\\t' '$3 != \"-\"'");
+  const std::string long_returns = output(calls + R"(--min-duration 200ns | awk -F'\t' '$3 != "-"')");
   CHECK(long_returns == only(R"($3 != "-" && $3 >= 0.0000002)"));
   CHECK(contains(long_returns, "return"));
 

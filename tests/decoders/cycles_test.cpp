@@ -13,7 +13,6 @@
 namespace tracedec::test {
 namespace {
 
-using generator::EtmException;
 using generator::EtmPackets;
 using Execution = ShareRecorder::Execution;
 

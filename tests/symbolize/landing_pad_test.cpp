@@ -20,8 +20,8 @@ TEST_CASE("landing pads are the labels that the compiler wrote into the call-sit
           if (x == 9) throw x;
           return x;
         })");
-    run_in(folder, compiler + " -O2 -S code.cpp; " + compiler +
-                       " -Wa,-L -c code.s; ld.lld-19 -shared --discard-none code.o -o code");
+    run_in(folder, compiler + " -O2 -S code.cpp");
+    run_in(folder, compiler + " -Wa,-L -c code.s; ld.lld-19 -shared --discard-none code.o -o code");
     // A site is three lines: start - function, end - start, and pad - function or 0.
     const auto sites = split(run_in(folder, R"(awk '
         /^\t\.(uleb128|byte)/ { split($2, term, "-"); if (end != "") print end, term[1]

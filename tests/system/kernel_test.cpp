@@ -141,7 +141,7 @@ TEST_CASE("a --kcore folder gives the code and the names of the kernel and its m
     world.output("pack --vmlinux " + world.vmlinux() + " -o " + pack);
     for (const char* original : {"perf.data", "symfs", "vmlinux"})
       std::filesystem::remove_all(world.folder / original);
-    CHECK(shell_output(program + "decode --show insns " + pack) == listing);
+    CHECK(shell_output(fmt::format("{}decode --show insns {}", program, pack)) == listing);
   }
 }
 

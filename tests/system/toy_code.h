@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <map>
+#include <random>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -58,6 +59,7 @@ struct ToyCode {
 
  private:
   void add(generator::Branch branch, const generator::Bytes& x86, std::uint32_t arm);
+  void add_piece(char piece, std::mt19937_64& random);
 };
 
 }  // namespace tracedec::test
