@@ -7,6 +7,7 @@
 
 #include "core/by_id.h"
 #include "formats/archive/manifest.h"
+#include "formats/text/text.h"
 #include "pipeline/runs.h"
 
 namespace tracedec::analysis {
@@ -60,9 +61,9 @@ std::optional<Error> add_recording(const Session::State& state, archive::Manifes
 std::optional<Error> add_given_images(archive::Manifest& manifest, std::vector<archive::Member>& members) {
   std::map<std::pair<std::string_view, const std::uint8_t*>, std::string> names;
   for (const ImageOption& image : manifest.options.images) {
-    const auto [name, is_new] = names.try_emplace(
-        {image.path, image.bytes.data()},
-        fmt::format("images/{}/{}", names.size(), image.path.substr(image.path.rfind('/') + 1)));
+    const auto [name, is_new] =
+        names.try_emplace({image.path, image.bytes.data()},
+                          fmt::format("images/{}/{}", names.size(), text::file_name(image.path)));
     manifest.image_members.push_back(name->second);
     if (!is_new) continue;
     const auto file = image.bytes.empty() ? open_file(image.path) : borrow_memory(image.bytes);

@@ -5,19 +5,11 @@
 
 #include <fmt/core.h>
 
+#include "symbolize/by_moment.h"
 #include "symbolize/jit_dump.h"
 
 namespace tracedec {
 namespace {
-
-template <typename Record>
-std::vector<const Record*> by_moment(const std::vector<Record>& records) {
-  std::vector<const Record*> sorted;
-  sorted.reserve(records.size());
-  for (const Record& record : records) sorted.push_back(&record);
-  std::ranges::stable_sort(sorted, {}, &Record::moment);
-  return sorted;
-}
 
 /// Some JITs map a file twice, to write through one mapping and to run through the other.
 bool may_hold_generated_code(std::string_view path) {

@@ -5,6 +5,7 @@
 #include <set>
 #include <tuple>
 
+#include "symbolize/by_moment.h"
 #include "symbolize/kernel/files.h"
 
 namespace tracedec::kernel {
@@ -150,16 +151,11 @@ class Builder {
   void add_patches() {
     changes_.insert(changes_.begin(), earlier_code_.begin(), earlier_code_.end());
     const CodeChanges symbols(changes_);
-    std::vector<const PatchRecord*> records;
-    records.reserve(sideband_.patches.size());
-    for (const PatchRecord& record : sideband_.patches) records.push_back(&record);
-    std::ranges::stable_sort(records, {}, &PatchRecord::moment);
-
     std::vector<Change> originals;
     std::vector<Change> patches;
     PatchedBytes patched;
     std::set<std::tuple<ImageId, std::uint64_t, std::size_t>> sites;
-    for (const PatchRecord* record : records) {
+    for (const PatchRecord* record : by_moment(sideband_.patches)) {
       const auto base = symbols.find(record->address, record->moment, memory_.at_start.find(record->address));
       if (!base || (!loaded_at_.contains(base->image) && images_.image(base->image).bytes.empty())) continue;
       const std::size_t size = std::max(record->before.size(), record->after.size());
