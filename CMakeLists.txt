@@ -12,6 +12,7 @@ add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wno-sign-con
                     -Wno-missing-field-initializers)
 
 include(cmake/dependencies.cmake)
+include(cmake/npm.cmake)
 include(cmake/rooms.cmake)
 
 add_library(tracedec_api INTERFACE)

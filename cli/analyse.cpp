@@ -42,12 +42,15 @@ Exit analyse(const Request& request) {
   const auto tell = [&](std::string_view message) {
     if (!request.quiet) say(message);
   };
-  const Result<Ledger> outcome = request.analysis({work->session, request.query, work->style, write, tell});
+  std::optional<Error> refusal;
+  const auto refuse = [&](const Error& reason) { refusal = {input_name(request) + ": " + reason.message}; };
+  const Result<Ledger> outcome =
+      request.analysis({work->session, request.query, work->style, write, tell, refuse, input_name(request)});
   progress.erase();
   if (!outcome) return fail({input_name(request) + ": " + outcome.error().message});
   const Ledger& ledger = *outcome;
 
-  std::optional<Error> error = work->close(request);
+  std::optional<Error> error = work->close(request, refusal);
   if (!request.summary.empty()) (*summary)->write(writers::summary_json(ledger));
   if (const auto failure = (*summary)->close(); !error) error = failure;
   if (!request.quiet && !work->output->has_failed()) {

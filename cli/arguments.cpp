@@ -124,11 +124,21 @@ void add_count(CLI::App& command, const std::string& name, std::optional<Count>&
   });
 }
 
+void add_source_map(CLI::App& command, analysis::Query& query) {
+  add_parsed(command, "--source-map", "OLD=NEW", "Where sources built elsewhere are now; repeatable", "Input",
+             [&](const std::string& text) {
+               const std::size_t sign = text.find('=');
+               query.source_map.emplace_back(text.substr(0, sign), text.substr(sign + 1));
+               return sign != std::string::npos && sign > 0;
+             });
+}
+
 /// A command that decodes.
 CLI::App& add_analysis(CLI::App& app, Request& request, const std::string& name, const std::string& help,
                        const char* footer, analysis::Run run) {
   CLI::App& command = add_command(app, request, name, help, footer, analyse);
   command.preparse_callback([&request, run](std::size_t) { request.analysis = run; });
+  add_source_map(command, request.query);
   add_selection(command, request.options.selection);
   add_parsed(command, "--time", "A,B", "Only this time, in seconds; A or B may be left out", "Selection",
              [&](const std::string& text) { return parse_time_range(text, request.options.selection); });
@@ -158,14 +168,24 @@ CLI::App& add_analysis(CLI::App& app, Request& request, const std::string& name,
   return command;
 }
 
-/// For a command that writes a line as each thing happens.
-void add_listing(CLI::App& command, Request& request) {
+void add_min_duration(CLI::App& command, analysis::Query& query) {
   add_parsed(command, "--min-duration", "T", "Only calls that last this long, such as 10us", "Selection",
              [&](const std::string& text) {
                const auto duration = parse_duration(text);
-               request.query.min_duration_ns = duration.value_or(0);
+               query.min_duration_ns = duration.value_or(0);
                return duration.has_value();
              });
+}
+
+void add_period(CLI::App& command, analysis::Query& query) {
+  add_parsed(command, "--period", "N(ns|us|ms|c|i)",
+             "Time, cycles or instructions between a thread's samples", "Output",
+             [&](const std::string& text) { return (query.period = parse_period(text)).has_value(); });
+}
+
+/// For a command that writes a line as each thing happens.
+void add_listing(CLI::App& command, Request& request) {
+  add_min_duration(command, request.query);
   add_count(command, "--last", request.query.last, "Only the last N lines of each thread", "Selection");
   command
       .add_option("--fields", request.fields,
@@ -184,6 +204,47 @@ void add_weight(CLI::App& command, Request& request) {
       ->group("Output");
 }
 
+void add_report(CLI::App& app, Request& request) {
+  analysis::Query& query = request.query;
+  const std::string group = "Output";
+  CLI::App& report =
+      add_analysis(app, request, "report", "Show an exact profile", report_footer, analysis::report);
+  add_choice(report, "--by", query.by, analysis::grouping_names(), "Default: function")->group(group);
+  add_parsed(report, "--function", "NAME", "Its source and instructions, each with its counts", group,
+             [&](const std::string& text) { return !(query.function = text).empty(); });
+  report.add_flag("--latency", query.latency, "How long the calls of each function took")->group(group);
+  add_count(report, "--slowest", query.slowest, "The N slowest calls of --function, and why", group);
+  add_parsed(report, "--html", "FILE", "One page with a timeline, a flame graph and sources", group,
+             [&](const std::string& path) {
+               query.html = true;
+               return !(request.output = path).empty();
+             });
+  add_weight(report, request);
+  add_count(report, "--top", query.top, "Only so many rows; 0 is all (default: 50, and all for jsonl)", group,
+            std::size_t{0});
+  add_output(report, request, "jsonl");
+  report.get_option("--slowest")->needs("--function")->excludes("--latency");
+  report.get_option("--by")->excludes("--function");
+  report.get_option("--html")->excludes("--function", "--latency", "--by", "--output", "--format", "--top");
+}
+
+void add_export(CLI::App& app, Request& request) {
+  analysis::Query& query = request.query;
+  CLI::App& exporter = add_analysis(app, request, "export", "Write a profile or a timeline for another tool",
+                                    export_footer, analysis::export_profile);
+  add_choice(exporter, "--to", query.export_format, analysis::export_names(), "The format")
+      ->required()
+      ->each([&request](const std::string& name) { request.is_binary = analysis::is_binary_export(name); })
+      ->group("Output");
+  add_weight(exporter, request);
+  add_period(exporter, query);
+  add_min_duration(exporter, query);
+  exporter.add_option("--binary", query.binary, "Only this image, by its path or file name")
+      ->type_name("NAME")
+      ->group("Selection");
+  add_output(exporter, request, "");
+}
+
 void add_analyses(CLI::App& app, Request& request) {
   analysis::Query& query = request.query;
   CLI::App& decode =
@@ -196,29 +257,14 @@ void add_analyses(CLI::App& app, Request& request) {
   CLI::App& synth =
       add_analysis(app, request, "inline-synth", "Synthesize samples with cycles and inlined call stacks",
                    synth_footer, analysis::synthesize);
-  add_parsed(synth, "--period", "N(ns|us|ms|c|i)", "Time, cycles or instructions between a thread's samples",
-             "Output",
-             [&](const std::string& text) { return (query.period = parse_period(text)).has_value(); });
+  add_period(synth, query);
   synth.add_flag("--frames", query.frames, "List each entry to and exit from a function instead")
       ->excludes("--period")
       ->group("Output");
   add_listing(synth, request);
 
-  CLI::App& report =
-      add_analysis(app, request, "report", "Show an exact profile", report_footer, analysis::report);
-  add_choice(report, "--by", query.by, analysis::grouping_names(), "Default: function")->group("Output");
-  add_weight(report, request);
-  add_count(report, "--top", query.top, "Only so many rows; 0 is all (default: 50, and all for jsonl)",
-            "Output", std::size_t{0});
-  add_output(report, request, "jsonl");
-
-  CLI::App& exporter = add_analysis(app, request, "export", "Write a profile for another tool", export_footer,
-                                    analysis::export_profile);
-  add_choice(exporter, "--to", query.export_format, analysis::export_names(), "The format")
-      ->required()
-      ->group("Output");
-  add_weight(exporter, request);
-  add_output(exporter, request, "");
+  add_report(app, request);
+  add_export(app, request);
 }
 
 void add_pack(CLI::App& app, Request& request) {
@@ -233,7 +279,7 @@ void add_pack(CLI::App& app, Request& request) {
 }
 
 void check_filters(const analysis::Query& query) {
-  if (query.min_duration_ns > 0 && query.view != "calls" && !query.frames)
+  if (query.min_duration_ns > 0 && query.view != "calls" && !query.frames && query.export_format.empty())
     throw CLI::ValidationError("--min-duration",
                                "only calls have one; use decode --show calls or inline-synth --frames");
   if (query.view == "none" && (query.last || query.depth || !query.within.empty()))

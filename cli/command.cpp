@@ -53,9 +53,11 @@ Result<Work> Work::open(const Request& request, Options options) {
   return Work{std::move(*session), std::move(*output), style};
 }
 
-std::optional<Error> Work::close(const Request& request) {
-  if (writers::has_events(session)) return output->close();
+std::optional<Error> Work::close(const Request& request, const std::optional<Error>& refusal) {
+  const bool has_events = writers::has_events(session);
+  if (has_events && !refusal) return output->close();
   output->abandon();
+  if (has_events) return refusal;
   return Error{
       fmt::format("{}: holds no samples and no trace that can be decoded; tracedec info shows what it has. "
                   "To trace a program: perf record -e intel_pt//u PROGRAM",

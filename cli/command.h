@@ -30,8 +30,9 @@ struct Work {
     return [output = output.get()](std::string_view text) { return output->write(text); };
   }
 
-  /// Closes the output. A recording that holds nothing at all is an error, and makes no file.
-  std::optional<Error> close(const Request& request);
+  /// Closes the output. A recording that holds nothing at all is an error, and makes no file. Nor
+  /// does a refusal.
+  std::optional<Error> close(const Request& request, const std::optional<Error>& refusal = {});
 
   Session session;
   std::unique_ptr<Destination> output;

@@ -55,6 +55,8 @@ class TimelineWriter {
   virtual void write(const Batch& thread, const Sample& sample) = 0;
   virtual void write(const Batch& thread, const FrameEvent& event) = 0;
   virtual void write(const Batch& thread, const Gap& gap) = 0;
+  /// A value from PTWRITE or another instrument. Only among frame events.
+  virtual void write_value(const Batch& /*thread*/, const Event& /*event*/) {}
 
   /// False once it wants no more.
   virtual bool is_open() const = 0;

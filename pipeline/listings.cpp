@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include <fmt/core.h>
-
 #include "formats/listing/flow_listing.h"
 #include "formats/listing/timeline_listing.h"
 #include "pipeline/runs.h"
@@ -17,7 +15,6 @@ namespace {
 
 using listing::Field;
 using listing::FrameWords;
-using Unit = Period::Unit;
 
 /// The first are those of `listing::View`.
 constexpr auto views = std::to_array<std::string_view>({"ranges", "insns", "branches", "calls", "none"});
@@ -77,44 +74,6 @@ Ledger list_recorded_samples(const Job& job) {
   });
 }
 
-/// The nearest below of 1, 2, 5, 10, 20 and so on.
-std::uint64_t rounded(double amount) {
-  std::uint64_t power = 1;
-  while (10 * static_cast<double>(power) <= amount) power *= 10;
-  const double digit = amount / static_cast<double>(power);
-  return power * (digit >= 5 ? 5 : (digit >= 2 ? 2 : 1));
-}
-
-std::string as_option(const Period& period) {
-  if (period.unit != Unit::nanoseconds)
-    return fmt::format("--period {}{}", period.length, period.unit == Unit::cycles ? 'c' : 'i');
-  if (period.length % 1'000'000 == 0) return fmt::format("--period {}ms", period.length / 1'000'000);
-  if (period.length % 1000 == 0) return fmt::format("--period {}us", period.length / 1000);
-  return fmt::format("--period {}ns", period.length);
-}
-
-Period choose_period(const Job& job) {
-  constexpr double wanted_samples = 2000;
-  const std::optional<Period>& asked = job.query.period;
-  if (asked && asked->unit == Unit::instructions) return *asked;
-  const Outlook outlook = look_ahead(job.session);
-  const bool counts_cycles = asked && asked->unit == Unit::cycles;
-  const bool can_count = counts_cycles ? outlook.has_cycles : outlook.has_time;
-  if (asked && can_count) return *asked;
-
-  if (can_count) {
-    const Period chosen{Unit::nanoseconds, rounded(outlook.time_ns / wanted_samples)};
-    job.tell(fmt::format("sampling with {}, which suits the length of the recording", as_option(chosen)));
-    return chosen;
-  }
-  // One instruction stands in for a cycle or a nanosecond.
-  const Period chosen{Unit::instructions,
-                      asked ? asked->length : rounded(outlook.instructions / wanted_samples)};
-  job.tell(fmt::format("the trace has no {}, so sampling by instructions, with {}",
-                       counts_cycles ? "cycles" : "time", as_option(chosen)));
-  return chosen;
-}
-
 }  // namespace
 
 std::vector<std::string> view_names() { return {views.begin(), views.end()}; }
@@ -129,9 +88,7 @@ Result<Ledger> list_flow(const Job& job) {
 Result<Ledger> synthesize(const Job& job) {
   if (job.query.frames) return list_frames(job, FrameWords::enter_and_leave);
   if (has_only_samples(job.session.state())) return list_recorded_samples(job);
-  constexpr std::array weights{Weight::instructions, Weight::cycles, Weight::time};
-  const Period chosen = choose_period(job);
-  const tracedec::Period period{weights[static_cast<std::size_t>(chosen.unit)], chosen.length};
+  const tracedec::Period period = choose_period(job);
   Session::State& state = job.session.state();
   return write_lines(job, [&](Output& output) {
     const auto writer =

@@ -1,41 +1,21 @@
-// The analyses that count everything first.
+#include "pipeline/profiles.h"
 
 #include <algorithm>
 
 #include <fmt/format.h>
 
-#include "formats/profiles/folded.h"
 #include "formats/profiles/report_table.h"
-#include "pipeline/runs.h"
-#include "stages/profile/counter.h"
 #include "stages/profile/report.h"
 #include "stages/sampled/outputs.h"
 
 namespace tracedec::analysis {
 namespace {
 
-struct ExportFormat {
-  std::string_view name;
-  Detail detail;
-  void (*write)(const Profile& profile, Weight weight, bool full_names, Output& output);
-};
-
-constexpr auto export_formats = std::to_array<ExportFormat>({{"folded", Detail::scope, write_folded}});
-
 /// A name that is not listed gives the first value.
 template <typename Enum, typename Names>
 Enum by_name(const Names& names, std::string_view name) {
   return static_cast<Enum>((std::ranges::find(names, name) - names.begin()) % names.size());
 }
-
-struct Counted {
-  Profile profile;
-  Ledger ledger;
-  Weight weight{};
-};
-
-/// What the output has of each stack.
-enum class Stacks : std::uint8_t { whole, members };
 
 CallTree::Pruning pruning_for(const FrameFilter& filter, Stacks stacks) {
   if (filter.depth() == FrameFilter::any_depth) return {.repeats = stacks == Stacks::members};
@@ -60,6 +40,8 @@ Error lacks_weight(const Measures& measures, const std::string& name) {
   if (!measures.has(Weight::samples) && name == "time") advice = "record with timestamps, or ";
   return {fmt::format("has no {} to weigh by; {}use --weight {}", name, advice, fmt::join(names, " or "))};
 }
+
+}  // namespace
 
 Result<Counted> count(const Job& job, Detail detail, Stacks stacks, ProfileCounter::Wanted wanted) {
   Session::State& state = job.session.state();
@@ -95,8 +77,6 @@ Result<Counted> count(const Job& job, Detail detail, Stacks stacks, ProfileCount
   return counted;
 }
 
-}  // namespace
-
 std::vector<std::string> grouping_names() {
   return {tracedec::grouping_names.begin(), tracedec::grouping_names.end()};
 }
@@ -104,14 +84,7 @@ std::vector<std::string> weight_names() {
   return {tracedec::weight_names.begin(), tracedec::weight_names.end()};
 }
 
-std::vector<std::string> export_names() {
-  std::vector<std::string> names;
-  names.reserve(export_formats.size());
-  for (const ExportFormat& format : export_formats) names.emplace_back(format.name);
-  return names;
-}
-
-Result<Ledger> report(const Job& job) {
+Result<Ledger> report_rows(const Job& job) {
   constexpr std::size_t rows_for_people = 50;
   const auto by = by_name<Grouping>(tracedec::grouping_names, job.query.by);
   auto counted = count(job, detail_for(by), Stacks::members, {.calls = true, .cycles = true, .time = true});
@@ -120,18 +93,6 @@ Result<Ledger> report(const Job& job) {
   Output output(job.sink);
   write_report(make_report(counted->profile, by, counted->weight), counted->ledger,
                top > 0 ? top : ~std::size_t{0}, spelling_for(job.style), output);
-  output.flush();
-  return std::move(counted->ledger);
-}
-
-Result<Ledger> export_profile(const Job& job) {
-  const auto* format = std::ranges::find(export_formats, job.query.export_format, &ExportFormat::name);
-  if (format == export_formats.end()) return Error{"no export format is called " + job.query.export_format};
-  auto counted = count(job, format->detail, Stacks::whole,
-                       {.cycles = job.query.weight == "cycles", .time = job.query.weight == "time"});
-  if (!counted) return counted.error();
-  Output output(job.sink);
-  format->write(counted->profile, counted->weight, job.style.full_names, output);
   output.flush();
   return std::move(counted->ledger);
 }

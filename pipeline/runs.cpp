@@ -77,6 +77,8 @@ FrameFilter filter_for(const Query& query, bool counts_inlined) {
   return {query.within, query.depth.value_or(FrameFilter::any_depth), counts_inlined};
 }
 
+SourceStore sources_for(const Job& job) { return {job.session.state().options.symfs, job.query.source_map}; }
+
 void add_symbol_warnings(const Session::State& state, Ledger& ledger) {
   for (std::string& warning : state.program->warnings()) {
     if (std::ranges::count(ledger.warnings, warning) == 0) ledger.warnings.push_back(std::move(warning));

@@ -9,6 +9,8 @@
 #include "pipeline/session_state.h"
 #include "stages/frame_filter.h"
 #include "stages/sampled/locator.h"
+#include "stages/samples.h"
+#include "symbolize/source_store.h"
 
 /// What the analyses have in common.
 namespace tracedec::analysis {
@@ -29,6 +31,11 @@ void check_match(const Query& query, const FrameFilter& filter, Ledger& ledger);
 /// Calls `list`, which runs the session. For `--last`, does so on ever longer tails of the trace, until each
 /// thread has its lines.
 Ledger write_lines(const Job& job, const std::function<Ledger(Output&)>& list);
+
+/// The period that was asked for, if the trace can count it; else one that suits the recording.
+tracedec::Period choose_period(const Job& job);
+
+SourceStore sources_for(const Job& job);
 
 /// What the beginning of the flow shows of the whole.
 struct Outlook {

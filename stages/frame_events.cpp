@@ -66,6 +66,11 @@ class FrameEvents final : public CallStage {
   }
 
   void event(const ThreadView& view, const Event& event) override {
+    if (event.kind == EventKind::ptwrite || event.kind == EventKind::instrumentation) {
+      Thread& thread = thread_for(view);
+      if (filter_.names_function() && (thread.open.empty() || thread.open.back().event.depth == 0)) return;
+      writer_.write_value(view.batch, event);
+    }
     if (event.kind != EventKind::gap) return;
     if (min_duration_ns_ == 0) write_entries(thread_for(view));
     writer_.write(view.batch, view.batch.gaps[event.value]);

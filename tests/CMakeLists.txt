@@ -8,6 +8,12 @@ target_compile_definitions(test_support PUBLIC DOCTEST_CONFIG_SUPER_FAST_ASSERTS
                                         PRIVATE TRACEDEC_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 tracedec_sanitize(test_support)
 
+add_library(test_recorded OBJECT recorded/recorded.cpp)
+target_link_libraries(test_recorded PUBLIC test_support tracedec_generator nlohmann_json::nlohmann_json)
+target_compile_definitions(test_recorded PUBLIC TRACEDEC_PROGRAM="$<TARGET_FILE:tracedec>")
+add_dependencies(test_recorded tracedec)
+tracedec_sanitize(test_recorded)
+
 # One test program for each folder, linked to the libraries named after it.
 function(tracedec_test folder)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cpp)
@@ -29,12 +35,14 @@ tracedec_test(stages tracedec_pipeline tracedec_stages tracedec_generator nlohma
 tracedec_test(api tracedec_pipeline)
 tracedec_test(core tracedec_core)
 tracedec_test(symbolize tracedec_symbolize tracedec_generator)
-tracedec_test(cli tracedec_cli tracedec_generator nlohmann_json::nlohmann_json)
-tracedec_test(system tracedec_generator)
-foreach(user test_cli test_system)
-  target_compile_definitions(${user} PRIVATE TRACEDEC_PROGRAM="$<TARGET_FILE:tracedec>")
-  add_dependencies(${user} tracedec)
-endforeach()
+tracedec_test(cli tracedec_cli test_recorded)
+tracedec_test(system test_recorded)
+tracedec_test(reports test_recorded)
+tracedec_test(exports test_recorded)
+tracedec_test(browser test_recorded)
+tracedec_npm_packages(browser_packages ${CMAKE_CURRENT_SOURCE_DIR}/browser)
+add_dependencies(test_browser browser_packages)
+target_compile_definitions(test_browser PRIVATE TRACEDEC_BROWSER_PACKAGES="${browser_packages_DIR}")
 # The longest first, so that the others fill the time beside it.
 set_tests_properties(pipeline PROPERTIES COST 2)
 set_tests_properties(system PROPERTIES COST 1)

@@ -8,7 +8,7 @@
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
-#include "recorded.h"
+#include "recorded/recorded.h"
 
 namespace tracedec::test {
 namespace {

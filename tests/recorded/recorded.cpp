@@ -1,4 +1,4 @@
-#include "recorded.h"
+#include "recorded/recorded.h"
 
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>

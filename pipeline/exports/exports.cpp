@@ -1,0 +1,88 @@
+#include "pipeline/exports/exports.h"
+
+#include <algorithm>
+
+#include <fmt/core.h>
+
+namespace tracedec::analysis {
+namespace {
+
+struct ExportFormat {
+  std::string_view name;
+  Run run;
+  std::string_view options;  // Those of `optional_options` that it uses.
+  bool is_binary = false;
+};
+
+constexpr auto export_formats = std::to_array<ExportFormat>({
+    {"folded", export_folded, "--weight --depth"},
+    {"pprof", export_pprof, "--weight --depth", true},
+    {"callgrind", export_callgrind, "--weight --depth"},
+
+    {"perfetto", export_perfetto, "--depth --min-duration", true},
+    {"speedscope", export_speedscope, "--weight --depth --min-duration"},
+    {"perf-data", export_perf_data, "--depth --period", true},
+
+    {"lcov", export_lcov, "--binary"},
+    {"llvm-profgen", export_llvm_profgen, "--binary"},
+    {"bolt", export_bolt, "--binary"},
+    {"autofdo", export_autofdo, "--binary"},
+});
+
+/// Each with whether it was given.
+auto optional_options(const Query& query) {
+  return std::to_array<std::pair<std::string_view, bool>>({{"--weight", !query.weight.empty()},
+                                                           {"--depth", query.depth.has_value()},
+                                                           {"--min-duration", query.min_duration_ns > 0},
+                                                           {"--period", query.period.has_value()},
+                                                           {"--binary", !query.binary.empty()}});
+}
+
+std::string why_nothing_ran(const Job& job, const Ledger& ledger) {
+  const Selection& selection = job.session.state().options.selection;
+  if (!ledger.missing_images.empty()) {
+    return fmt::format("the code that ran is missing, {} first; name its folder with --symfs",
+                       ledger.missing_images.front().path);
+  }
+  if (!selection.pids.empty() || !selection.tids.empty() || !selection.cpus.empty() || selection.from_ns ||
+      selection.to_ns)
+    return "the selection leaves no instruction; tracedec report --by thread shows what there is";
+  return "no instruction could be decoded; tracedec decode lists the gaps";
+}
+
+}  // namespace
+
+std::vector<std::string> export_names() {
+  std::vector<std::string> names;
+  names.reserve(export_formats.size());
+  for (const ExportFormat& format : export_formats) names.emplace_back(format.name);
+  return names;
+}
+
+bool is_binary_export(std::string_view name) {
+  const auto* format = std::ranges::find(export_formats, name, &ExportFormat::name);
+  return format != export_formats.end() && format->is_binary;
+}
+
+Result<Ledger> export_profile(const Job& job) {
+  const auto* format = std::ranges::find(export_formats, job.query.export_format, &ExportFormat::name);
+  if (format == export_formats.end()) return Error{"no export format is called " + job.query.export_format};
+  for (const auto& [option, is_given] : optional_options(job.query)) {
+    if (is_given && format->options.find(option) == std::string_view::npos)
+      job.tell(fmt::format("{} does not use {}", format->name, option));
+  }
+  return format->run(job);
+}
+
+Ledger refuse_empty(const Job& job, Ledger ledger, std::string_view cause) {
+  std::string reason(cause);
+  if (reason.empty() && !job.query.within.empty())
+    reason =
+        fmt::format("nothing ran within {}; tracedec report --by inline lists what did", job.query.within);
+  if (reason.empty() || (ledger.instructions == 0 && ledger.samples == 0))
+    reason = why_nothing_ran(job, ledger);
+  job.refuse({"nothing to export: " + reason});
+  return ledger;
+}
+
+}  // namespace tracedec::analysis

@@ -1,0 +1,58 @@
+// Chooses the distance between synthesized samples.
+
+#include <fmt/core.h>
+
+#include "pipeline/runs.h"
+
+namespace tracedec::analysis {
+namespace {
+
+using Unit = Period::Unit;
+
+/// The nearest below of 1, 2, 5, 10, 20 and so on.
+std::uint64_t rounded(double amount) {
+  std::uint64_t power = 1;
+  while (10 * static_cast<double>(power) <= amount) power *= 10;
+  const double digit = amount / static_cast<double>(power);
+  return power * (digit >= 5 ? 5 : (digit >= 2 ? 2 : 1));
+}
+
+std::string as_option(const Period& period) {
+  if (period.unit != Unit::nanoseconds)
+    return fmt::format("--period {}{}", period.length, period.unit == Unit::cycles ? 'c' : 'i');
+  if (period.length % 1'000'000 == 0) return fmt::format("--period {}ms", period.length / 1'000'000);
+  if (period.length % 1000 == 0) return fmt::format("--period {}us", period.length / 1000);
+  return fmt::format("--period {}ns", period.length);
+}
+
+Period fitting_period(const Job& job) {
+  constexpr double wanted_samples = 2000;
+  const std::optional<Period>& asked = job.query.period;
+  if (asked && asked->unit == Unit::instructions) return *asked;
+  const Outlook outlook = look_ahead(job.session);
+  const bool counts_cycles = asked && asked->unit == Unit::cycles;
+  const bool can_count = counts_cycles ? outlook.has_cycles : outlook.has_time;
+  if (asked && can_count) return *asked;
+
+  if (can_count) {
+    const Period chosen{Unit::nanoseconds, rounded(outlook.time_ns / wanted_samples)};
+    job.tell(fmt::format("sampling with {}, which suits the length of the recording", as_option(chosen)));
+    return chosen;
+  }
+  // One instruction stands in for a cycle or a nanosecond.
+  const Period chosen{Unit::instructions,
+                      asked ? asked->length : rounded(outlook.instructions / wanted_samples)};
+  job.tell(fmt::format("the trace has no {}, so sampling by instructions, with {}",
+                       counts_cycles ? "cycles" : "time", as_option(chosen)));
+  return chosen;
+}
+
+}  // namespace
+
+tracedec::Period choose_period(const Job& job) {
+  constexpr std::array weights{Weight::instructions, Weight::cycles, Weight::time};
+  const Period chosen = fitting_period(job);
+  return {weights[static_cast<std::size_t>(chosen.unit)], chosen.length};
+}
+
+}  // namespace tracedec::analysis

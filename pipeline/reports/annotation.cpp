@@ -1,0 +1,7 @@
+#include "pipeline/reports/reports.h"
+
+namespace tracedec::analysis {
+
+Result<Ledger> report_function(const Job& /*job*/) { return Error{"not written yet"}; }
+
+}  // namespace tracedec::analysis

@@ -1,0 +1,15 @@
+#include "pipeline/reports/reports.h"
+
+#include "pipeline/profiles.h"
+
+namespace tracedec::analysis {
+
+Result<Ledger> report(const Job& job) {
+  const Query& query = job.query;
+  if (query.html) return report_html(job);
+  if (query.slowest) return report_slowest(job);
+  if (query.latency) return report_latency(job);
+  return query.function.empty() ? report_rows(job) : report_function(job);
+}
+
+}  // namespace tracedec::analysis
