@@ -24,6 +24,11 @@ class Symbols {
   /// The innermost scope and its line. Never fails; the scope's function is the one that `function_at` gives.
   virtual const Location& locate(ImageId image, std::uint64_t file_offset) = 0;
 
+  /// The inlined copies whose `entry` is this instruction, outermost first. It need not be their own.
+  virtual std::vector<const Scope*> copies_entered_at(ImageId /*image*/, std::uint64_t /*file_offset*/) {
+    return {};
+  }
+
   /// The file offset where an exception lands that is thrown through the call that returns to
   /// `return_offset`.
   virtual std::optional<std::uint64_t> landing_pad(ImageId image, std::uint64_t return_offset) = 0;

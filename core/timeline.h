@@ -28,6 +28,13 @@ struct Sample {
   std::uint64_t period = 0;  ///< and for how many of that it stands.
 };
 
+/// All that a thread has run so far. What the input lacks stays 0.
+struct Totals {
+  std::uint64_t instructions = 0;
+  std::uint64_t cycles = 0;
+  std::uint64_t traced_ns = 0;  ///< Without the time off the CPU, or with tracing off.
+};
+
 /// A real or inlined function is entered or left.
 struct FrameEvent {
   const Scope* scope = nullptr;
@@ -40,6 +47,7 @@ struct FrameEvent {
   std::uint64_t ip = no_address;  ///< The first instruction that it ran, or the last.
   std::string_view call_file{};
   std::uint32_t call_line = 0;
+  Totals totals{};
 
   // On leaving: since it was entered, callees included.
   std::uint64_t instructions = 0;
@@ -57,6 +65,12 @@ class TimelineWriter {
   virtual void write(const Batch& thread, const Gap& gap) = 0;
   /// A value from PTWRITE or another instrument. Only among frame events.
   virtual void write_value(const Batch& /*thread*/, const Event& /*event*/) {}
+
+  /// One call of an inlined function may enter and leave its frame many times. If the writer wants to know,
+  /// it is told when the instruction runs that begins a call, whether or not the frame is open then. Only
+  /// the event's scope, time and totals are set.
+  virtual bool wants_inlined_calls() const { return false; }
+  virtual void begin_inlined_call(const Batch& /*thread*/, const FrameEvent& /*event*/) {}
 
   /// False once it wants no more.
   virtual bool is_open() const = 0;

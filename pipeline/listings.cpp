@@ -6,7 +6,6 @@
 #include "formats/listing/timeline_listing.h"
 #include "pipeline/runs.h"
 #include "stages/flow_filter.h"
-#include "stages/frame_events.h"
 #include "stages/sampled/outputs.h"
 #include "stages/samples.h"
 
@@ -37,24 +36,11 @@ Ledger list_blocks(const Job& job, listing::View view, Output& output) {
 }
 
 Result<Ledger> list_frames(const Job& job, FrameWords words) {
-  Session::State& state = job.session.state();
-  if (has_only_samples(state)) {
-    return Error{
-        "has samples but no trace, so it does not show calls; inline-synth without --frames lists the "
-        "samples"};
-  }
-  std::uint64_t min_duration_ns = job.query.min_duration_ns;
-  if (min_duration_ns > 0 && !look_ahead(job.session).has_time) {
-    job.tell("the trace has no time, so --min-duration leaves nothing out");
-    min_duration_ns = 0;
-  }
+  const auto min_duration_ns = check_frames(job);
+  if (!min_duration_ns) return min_duration_ns.error();
   return write_lines(job, [&](Output& output) {
     const auto writer = listing::make_timeline_listing(spelling_for(job.style), words, output);
-    FrameFilter filter = filter_for(job.query, words == FrameWords::enter_and_leave);
-    Ledger ledger =
-        run(job.session, *make_frame_events(*state.blocks, *state.program, filter, min_duration_ns, *writer));
-    check_match(job.query, filter, ledger);
-    return ledger;
+    return run_frames(job, words == FrameWords::enter_and_leave, *min_duration_ns, *writer);
   });
 }
 

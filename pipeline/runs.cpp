@@ -10,6 +10,7 @@
 #include "formats/text/last_lines.h"
 #include "pipeline/accounts.h"
 #include "stages/calls/stage.h"
+#include "stages/frame_events.h"
 #include "stages/symbol_ranges.h"
 
 namespace tracedec::analysis {
@@ -103,6 +104,33 @@ Ledger run(Session& session, CallStage& stage, bool names_code) {
   calls::Setup setup{.blind_spots = {state.recording.sideband, state.options.selection.cpus},
                      .has_thread = state.options.threads != 1};
   return run(session, *calls::make_stage(*state.blocks, *state.program, stage, std::move(setup)), names_code);
+}
+
+Result<std::uint64_t> check_frames(const Job& job) {
+  if (has_only_samples(job.session.state())) {
+    return Error{
+        "has samples but no trace, so it does not show calls; inline-synth without --frames lists the "
+        "samples"};
+  }
+  if (job.query.min_duration_ns == 0 || look_ahead(job.session).has_time) return job.query.min_duration_ns;
+  job.tell("the trace has no time, so --min-duration leaves nothing out");
+  return std::uint64_t{0};
+}
+
+Ledger run_frames(const Job& job, bool counts_inlined, std::uint64_t min_duration_ns,
+                  TimelineWriter& writer) {
+  Session::State& state = job.session.state();
+  FrameFilter filter = filter_for(job.query, counts_inlined);
+  Ledger ledger =
+      run(job.session, *make_frame_events(*state.blocks, *state.program, filter, min_duration_ns, writer));
+  check_match(job.query, filter, ledger);
+  return ledger;
+}
+
+Result<Ledger> run_frames(const Job& job, bool counts_inlined, TimelineWriter& writer) {
+  const auto min_duration_ns = check_frames(job);
+  if (!min_duration_ns) return min_duration_ns.error();
+  return run_frames(job, counts_inlined, *min_duration_ns, writer);
 }
 
 bool has_only_samples(const Session::State& state) {

@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "stages/call_rules.h"
+
 namespace tracedec {
 namespace {
 
@@ -9,32 +11,23 @@ class FrameEvents final : public CallStage {
  public:
   FrameEvents(const BlockTable& table, Symbols& symbols, FrameFilter& filter, std::uint64_t min_duration_ns,
               TimelineWriter& writer)
-      : frames_(table, symbols, filter.detail()),
+      : table_(table),
+        symbols_(symbols),
+        frames_(table, symbols, filter.detail()),
         filter_(filter),
         min_duration_ns_(min_duration_ns),
-        writer_(writer) {}
+        writer_(writer),
+        tells_calls_(writer.wants_inlined_calls() && filter.detail() != Detail::function) {}
 
   Needs needs() const override { return {.time = true, .cycles = true, .durations = true}; }
 
   void run(const ThreadView& view, std::size_t first, std::size_t end) override {
     Thread& thread = thread_for(view);
     const Batch& batch = view.batch;
-    if (!batch.cycles.empty() && !thread.cycles) thread.cycles = 0;
+    thread.has_cycles = thread.has_cycles || !batch.cycles.empty();
     for (std::size_t i = first; i < end; ++i) {
-      const auto parts = frames_.parts(batch.blocks[i]);
-      const std::uint64_t address = batch.address(batch.blocks[i]);
-      for (const BlockPart& part : parts) {
-        const auto share = [&](std::uint64_t whole) {
-          const std::size_t size = parts.back().end;
-          return parts.size() == 1 ? whole
-                                   : share_of(whole, part.end, size) - share_of(whole, part.first, size);
-        };
-        begin_part(thread, *part.location->scope, address + part.offset);
-        thread.last_ip = address + part.last_offset;
-        thread.instructions += part.end - part.first;
-        if (!batch.cycles.empty()) *thread.cycles += share(batch.cycles[i]);
-        if (!batch.durations.empty() && thread.time_ns) *thread.time_ns += share(batch.durations[i]);
-      }
+      run_block(thread, batch.blocks[i], batch.cycles.empty() ? 0 : batch.cycles[i],
+                batch.durations.empty() ? 0 : batch.durations[i]);
     }
   }
 
@@ -42,33 +35,30 @@ class FrameEvents final : public CallStage {
     Thread& thread = thread_for(view);
     const Frame& frame = view.stack.back();
     if (std::exchange(thread.has_run_on, false)) {
-      if (thread.open[thread.real_frames.back()].event.scope == frame.function) return;
+      if (thread.open[thread.real_frames.back()].scope == frame.function) return;
       close_real_frame(thread, Exit::jump);
     }
-    FrameEvent event{.scope = frame.function, .entry = entry, .inferred = frame.inferred};
-    if (view.stack.size() > 1) {
+    const Location* site = view.stack.size() > 1 ? frame.call_site : nullptr;
+    if (site != nullptr) {
       const bool was_there = entry == Entry::found || entry == Entry::inferred || entry == Entry::resumed;
-      move_to(thread, *frames_.coarse(*frame.call_site).scope,
-              was_there ? thread.open.back().event.entry : Entry::inlined);
-      event.call_file = frame.call_site->file;
-      event.call_line = frame.call_site->line;
+      move_to(thread, *frames_.coarse(*site).scope, was_there ? thread.open.back().entry : Entry::inlined);
     }
     thread.real_frames.push_back(thread.open.size());
-    open(thread, event);
+    open(thread, *frame.function, entry, frame.inferred, site);
     thread.first_unplaced = thread.real_frames.back();
   }
 
   void leave(const ThreadView& view, Exit exit) override {
     Thread& thread = thread_for(view);
-    thread.has_run_on = exit == Exit::jump &&
-                        thread.open[thread.real_frames.back()].event.scope != view.stack.back().function;
+    thread.has_run_on =
+        exit == Exit::jump && thread.open[thread.real_frames.back()].scope != view.stack.back().function;
     if (!thread.has_run_on) close_real_frame(thread, exit);
   }
 
   void event(const ThreadView& view, const Event& event) override {
     if (event.kind == EventKind::ptwrite || event.kind == EventKind::instrumentation) {
-      Thread& thread = thread_for(view);
-      if (filter_.names_function() && (thread.open.empty() || thread.open.back().event.depth == 0)) return;
+      const Thread& thread = thread_for(view);
+      if (filter_.names_function() && (thread.open.empty() || thread.open.back().depth == 0)) return;
       writer_.write_value(view.batch, event);
     }
     if (event.kind != EventKind::gap) return;
@@ -79,9 +69,27 @@ class FrameEvents final : public CallStage {
   bool end_batch() override { return writer_.is_open(); }
 
  private:
-  /// The counts in its event are the thread's when it was entered.
+  /// What is needed of a block each time that it runs.
+  struct Walk {
+    std::span<const BlockPart> parts{};
+    const AddressSpace* space = nullptr;  // Of `address`.
+    std::uint64_t address = 0;
+    std::uint64_t offset = 0;
+    std::uint64_t loop_start = no_address;
+    std::vector<std::pair<const BlockPart*, const Scope*>> calls{};  // Of inlined functions, in order.
+  };
+  /// A frame, with how things stood when it was entered.
   struct Open {
-    FrameEvent event;
+    const Scope* scope;
+    const Location* site;  // Of a real frame that has a caller.
+    Totals totals;
+    std::uint64_t time_ns;
+    std::uint64_t ip;
+    std::optional<std::int32_t> cpu;
+    std::uint32_t depth;
+    Entry entry;
+    bool inferred;
+    bool has_time;
     bool is_listed;
   };
   struct Thread {
@@ -90,69 +98,159 @@ class FrameEvents final : public CallStage {
     std::vector<std::size_t> real_frames{};  // Their places in `open`.
     std::size_t written = 0;                 // So many of `open` have had their entry written.
     std::size_t first_unplaced = 0;          // From here on they wait for their first instruction.
-    std::uint64_t instructions = 0;
-    std::optional<std::uint64_t> cycles{};
-    std::optional<std::uint64_t> time_ns{};
+    Totals totals{};
+    std::uint64_t time_ns = 0;
     std::uint64_t last_ip = no_address;
+    std::uint64_t loop_start = no_address;  // Of the last block,
+    const Scope* last_scope = nullptr;      // and where that ended.
+    bool has_time = false;
+    bool has_cycles = false;
     bool has_run_on = false;  // Past its function's end, perhaps into the one that is entered next.
   };
 
   Thread& thread_for(const ThreadView& view) {
     Thread& thread = threads_[view.index];
     thread.batch = &view.batch;
-    thread.time_ns = view.batch.time_ns;
+    thread.has_time = view.batch.time_ns.has_value();
+    thread.time_ns = view.batch.time_ns.value_or(0);
     return thread;
   }
 
+  [[gnu::noinline]] void prepare(Walk& walk, BlockId id, const Batch& batch) {
+    walk.space = batch.space;
+    walk.address = batch.address(id);
+    if (!walk.parts.empty()) return;
+    const Block& block = table_[id];
+    walk.parts = frames_.parts(id);
+    walk.offset = block.offset;
+    if (!tells_calls_) return;
+    walk.loop_start = inlined_loop_start(block, *walk.parts.back().location->scope);
+    std::uint64_t offset = block.offset;
+    for (const BlockPart& part : walk.parts) {
+      for (std::size_t i = part.first; i < part.end; offset += block.lengths[i++]) {
+        for (const Scope* scope : symbols_.copies_entered_at(block.image, offset)) {
+          if (is_called(*scope)) walk.calls.emplace_back(&part, scope);
+        }
+      }
+    }
+  }
+
+  void run_block(Thread& thread, BlockId id, std::uint64_t cycles, std::uint64_t duration) {
+    Walk& walk = walks_[id];
+    if (walk.space != thread.batch->space) [[unlikely]]
+      prepare(walk, id, *thread.batch);
+    const Totals before = thread.totals;
+    const std::uint64_t start_ns = thread.time_ns;
+    const BlockPart& last = walk.parts.back();
+    auto call = walk.calls.begin();
+    for (const BlockPart& part : walk.parts) {
+      begin_part(thread, *part.location->scope, walk.address + part.offset);
+      for (; call != walk.calls.end() && call->first == &part; ++call)
+        begin_call(thread, walk, *call->second);
+      const auto share = [&](std::uint64_t whole) {
+        return &part == &last || whole == 0 ? whole : share_of(whole, part.end, last.end);
+      };
+      const std::uint64_t elapsed = share(duration);
+      thread.totals = {before.instructions + part.end, before.cycles + share(cycles),
+                       before.traced_ns + elapsed};
+      thread.time_ns = start_ns + elapsed;
+      thread.last_ip = walk.address + part.last_offset;
+    }
+    thread.loop_start = walk.loop_start;
+    thread.last_scope = last.location->scope;
+  }
+
   void begin_part(Thread& thread, const Scope& scope, std::uint64_t ip) {
-    if (thread.open.back().event.scope != &scope) move_to(thread, scope, Entry::inlined);
-    if (thread.first_unplaced >= thread.open.size() && thread.written == thread.open.size()) return;
-    for (std::size_t i = std::max(thread.first_unplaced, thread.written); i < thread.open.size(); ++i)
-      thread.open[i].event.ip = ip;
-    thread.first_unplaced = thread.open.size();
+    if (thread.open.back().scope != &scope) move_to(thread, scope, Entry::inlined);
+    for (; thread.first_unplaced < thread.open.size(); ++thread.first_unplaced)
+      thread.open[thread.first_unplaced].ip = ip;
     if (min_duration_ns_ == 0) write_entries(thread);
+  }
+
+  void begin_call(const Thread& thread, const Walk& walk, const Scope& copy) {
+    if (copy.entry == walk.offset && walk.offset == thread.loop_start) {
+      const Scope* looping = thread.last_scope;
+      while (looping != nullptr && looping != &copy) looping = looping->parent;
+      if (looping != nullptr) return;
+    }
+    if (filter_.is_active() && !filter_.admits(level_of(thread, copy))) return;
+    event_.scope = &copy;
+    stamp(thread.has_time, thread.time_ns, thread.totals);
+    writer_.begin_inlined_call(*thread.batch, event_);
+  }
+
+  /// Of a scope in the top frame, open or not.
+  std::uint32_t level_of(const Thread& thread, const Scope& scope) {
+    if (!scope.is_inlined()) return thread.open[thread.real_frames.back()].depth;
+    return filter_.step(level_of(thread, *scope.parent), scope);
   }
 
   /// Leaves and enters the top frame's inlined functions until `scope` is the innermost.
   void move_to(Thread& thread, const Scope& scope, Entry entry) {
     const std::size_t place = thread.real_frames.back() + scope.depth;
-    if (place < thread.open.size() && thread.open[place].event.scope == &scope) {
+    if (place < thread.open.size() && thread.open[place].scope == &scope) {
       while (thread.open.size() > place + 1) close(thread, Exit::inlined);
     } else if (scope.is_inlined()) {
       move_to(thread, *scope.parent, entry);
-      open(thread, {.scope = &scope,
-                    .entry = entry,
-                    .inferred = entry == Entry::inferred,
-                    .call_file = scope.call_file,
-                    .call_line = scope.call_line});
+      open(thread, scope, entry, entry == Entry::inferred, nullptr);
     } else {
       // The code has run on past the end of its function.
-      FrameEvent event = thread.open[place].event;
+      const Location* site = thread.open[place].site;
       while (thread.open.size() > place + 1) close(thread, Exit::inlined);
       close(thread, Exit::jump);
-      open(thread, {.scope = &scope,
-                    .entry = Entry::jump,
-                    .call_file = event.call_file,
-                    .call_line = event.call_line});
+      open(thread, scope, Entry::jump, false, site);
     }
   }
 
-  void open(Thread& thread, FrameEvent event) {
-    const std::uint32_t outer = thread.open.empty() ? 0 : thread.open.back().event.depth;
-    event.depth = filter_.step(outer, *event.scope);
-    event.time_ns = thread.time_ns;
-    event.cpu = thread.batch->cpu;
-    event.instructions = thread.instructions;
-    event.cycles = thread.cycles;
+  void open(Thread& thread, const Scope& scope, Entry entry, bool inferred, const Location* site) {
+    const std::uint32_t outer = thread.open.empty() ? 0 : thread.open.back().depth;
+    const std::uint32_t depth = filter_.step(outer, scope);
     thread.first_unplaced = std::min(thread.first_unplaced, thread.open.size());
-    thread.open.push_back({event, event.depth > outer && filter_.admits(event.depth)});
+    thread.open.push_back({&scope, site, thread.totals, thread.time_ns, no_address, thread.batch->cpu, depth,
+                           entry, inferred, thread.has_time, depth > outer && filter_.admits(depth)});
+  }
+
+  void describe(const Open& frame) {
+    event_.scope = frame.scope;
+    event_.depth = frame.depth;
+    event_.entry = frame.entry;
+    event_.inferred = frame.inferred;
+    event_.call_file = frame.site != nullptr ? frame.site->file : frame.scope->call_file;
+    event_.call_line = frame.site != nullptr ? frame.site->line : frame.scope->call_line;
+  }
+
+  void stamp(bool has_time, std::uint64_t time_ns, const Totals& totals) {
+    event_.time_ns = has_time ? std::optional(time_ns) : std::nullopt;
+    event_.totals = totals;
   }
 
   void write_entries(Thread& thread) {
     for (; thread.written < thread.open.size(); ++thread.written) {
       const Open& frame = thread.open[thread.written];
-      if (frame.is_listed) writer_.write(*thread.batch, frame.event);
+      if (!frame.is_listed) continue;
+      describe(frame);
+      stamp(frame.has_time, frame.time_ns, frame.totals);
+      event_.exit = std::nullopt;
+      event_.cpu = frame.cpu;
+      event_.ip = frame.ip;
+      event_.instructions = 0;
+      event_.cycles = event_.duration_ns = std::nullopt;
+      writer_.write(*thread.batch, event_);
     }
+  }
+
+  void write_exit(const Thread& thread, Exit exit) {
+    const Open& frame = thread.open.back();
+    describe(frame);
+    stamp(thread.has_time, thread.time_ns, thread.totals);
+    event_.exit = exit;
+    event_.cpu = thread.batch->cpu;
+    event_.instructions = thread.totals.instructions - frame.totals.instructions;
+    event_.ip = event_.instructions > 0 ? thread.last_ip : no_address;
+    event_.cycles =
+        thread.has_cycles ? std::optional(thread.totals.cycles - frame.totals.cycles) : std::nullopt;
+    event_.duration_ns = frame.has_time ? std::optional(thread.time_ns - frame.time_ns) : std::nullopt;
+    writer_.write(*thread.batch, event_);
   }
 
   void close_real_frame(Thread& thread, Exit exit) {
@@ -164,27 +262,25 @@ class FrameEvents final : public CallStage {
   }
 
   void close(Thread& thread, Exit exit) {
-    FrameEvent event = thread.open.back().event;
-    if (event.time_ns && thread.time_ns) event.duration_ns = *thread.time_ns - *event.time_ns;
-    if (thread.open.back().is_listed && event.duration_ns.value_or(0) >= min_duration_ns_) {
+    const Open& frame = thread.open.back();
+    if (frame.is_listed && (frame.has_time ? thread.time_ns - frame.time_ns : 0) >= min_duration_ns_) {
       write_entries(thread);
-      event.exit = exit;
-      event.time_ns = thread.time_ns;
-      event.cpu = thread.batch->cpu;
-      event.instructions = thread.instructions - event.instructions;
-      event.ip = event.instructions > 0 ? thread.last_ip : no_address;
-      if (thread.cycles) event.cycles = *thread.cycles - event.cycles.value_or(0);
-      writer_.write(*thread.batch, event);
+      write_exit(thread, exit);
     }
     thread.open.pop_back();
     thread.written = std::min(thread.written, thread.open.size());
   }
 
+  const BlockTable& table_;
+  Symbols& symbols_;
   InlineFrames frames_;
   FrameFilter& filter_;
   std::uint64_t min_duration_ns_;
   TimelineWriter& writer_;
+  bool tells_calls_;
   ById<Thread> threads_;
+  ById<Walk> walks_;
+  FrameEvent event_;  // Reused, as it is large and there may be one for every few instructions.
 };
 
 }  // namespace

@@ -51,6 +51,10 @@ class Program final : public Code, public Symbols {
     const std::lock_guard lock(naming_);
     return symbolizer_.locate(image, file_offset);
   }
+  std::vector<const Scope*> copies_entered_at(ImageId image, std::uint64_t file_offset) override {
+    const std::lock_guard lock(naming_);
+    return symbolizer_.copies_entered_at(image, file_offset);
+  }
   std::optional<std::uint64_t> landing_pad(ImageId image, std::uint64_t return_offset) override {
     const std::lock_guard lock(naming_);
     return symbolizer_.landing_pad(image, return_offset);

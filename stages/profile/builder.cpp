@@ -1,16 +1,10 @@
 #include "stages/profile/builder.h"
 
 #include <utility>
+
+#include "stages/call_rules.h"
+
 namespace tracedec {
-namespace {
-
-/// A deleting destructor and the destructor inside it are one call.
-bool is_called(const Scope& inlined) {
-  return inlined.depth > 1 || !inlined.function->is_deleting_destructor ||
-         inlined.origin != inlined.function->origin;
-}
-
-}  // namespace
 
 ProfileBuilder::ProfileBuilder(const BlockTable& table, InlineFrames& frames, const CallTree& tree,
                                Detail detail)

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <unordered_map>
 
+#include "stages/call_rules.h"
 #include "stages/profile/builder.h"
 
 namespace tracedec {
@@ -65,11 +66,8 @@ void ProfileCounter::count_loops(Thread& thread, CallTree::Path path, std::span<
     const Block& block = table_[id];
     if (block.offset == thread.loop_start) ++thread.tally->rest.loops.at(path, thread.last_block);
     std::optional<std::uint64_t>& start = loop_starts_[id];
-    if (!start) [[unlikely]] {
-      const bool may_loop = block.direct && block.displacement < 0 && block.branch != Branch::call &&
-                            frames_.parts(id).back().location->scope->is_inlined();
-      start = may_loop ? block.offset + block.size + block.displacement : no_address;
-    }
+    if (!start) [[unlikely]]
+      start = inlined_loop_start(block, *frames_.parts(id).back().location->scope);
     thread.last_block = id;
     thread.loop_start = *start;
   }
@@ -86,14 +84,6 @@ const Location& ProfileCounter::site_for(const Location& call_site) {
     chain.emplace_back(scope->origin, scope->name);
   known = sites_by_chain_.try_emplace(std::move(chain), &site).first->second;
   return *known;
-}
-
-/// Whether the frame only does the rest of a call that its caller was counted for.
-bool ProfileCounter::continues_call(const Frame& frame) const {
-  const Scope& caller = *frame.call_site->scope;
-  if (caller.origin != frame.function->origin) return false;
-  if (frame.function->function->is_split_off) return !caller.is_inlined() || detail_ != Detail::function;
-  return !caller.is_inlined() && caller.function->is_deleting_destructor && &caller != frame.function;
 }
 
 ProfileCounter::Activation& ProfileCounter::activation(Tally& tally, CallTree::Path path,
@@ -130,7 +120,10 @@ void ProfileCounter::enter(const ThreadView& view, Entry entry) {
           ? activation(tally, depth == 1 ? CallTree::empty : thread.stack[depth]->path, *frame.function)
           : callee(tally, *thread.stack[depth - 1], *frame.call_site, *frame.function);
   thread.stack[depth] = &top;
-  if (wanted_.calls && is_call(entry) && (entry != Entry::call || !continues_call(frame))) ++top.calls;
+  if (!wanted_.calls || !is_call(entry)) return;
+  const bool sees_inlined = detail_ != Detail::function;
+  if (entry != Entry::call || !continues_call(*frame.call_site->scope, *frame.function, sees_inlined))
+    ++top.calls;
 }
 
 std::size_t ProfileCounter::run_through(const ThreadView& view, std::size_t first,

@@ -100,7 +100,6 @@ class ProfileCounter final : public CallStage {
   Activation& callee(Tally& tally, Activation& caller, const Location& site, const Scope& function);
   Activation& activation(Tally& tally, CallTree::Path path, const Scope& function);
   const Location& site_for(const Location& call_site);
-  bool continues_call(const Frame& frame) const;
   void count_loops(Thread& thread, CallTree::Path path, std::span<const BlockId> blocks);
   void begin_stack(const ThreadView& view);
   void settle(Thread& thread, const Orphans& orphans);

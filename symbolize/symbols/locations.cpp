@@ -19,6 +19,20 @@ const Location& Locations::at(std::uint64_t file_offset) {
   return *kept;
 }
 
+std::vector<const Scope*> Locations::entered_at(std::uint64_t file_offset) {
+  const auto [function, subprogram] = functions_.at(file_offset);
+  const auto address = tables_.layout().address_of(file_offset);
+  if (!subprogram || !address) return {};
+  Tree& tree = trees_.try_emplace(subprogram, subprogram).first->second;
+  const auto& copies = tree.inlined.copies();
+  for (auto copy = static_cast<std::uint32_t>(tree.by_entry.size()); copy < copies.size(); ++copy)
+    tree.by_entry.emplace(copies[copy].entry.value_or(no_address), copy);
+  std::vector<const Scope*> scopes;
+  for (auto [at, end] = tree.by_entry.equal_range(*address); at != end; ++at)
+    scopes.push_back(&scope_of(own_scope(function), tree, at->second));
+  return scopes;
+}
+
 const Scope& Locations::own_scope(const Function& function) {
   const auto [place, is_new] = own_scopes_.try_emplace(&function);
   if (is_new) {
@@ -33,9 +47,12 @@ const Scope& Locations::own_scope(const Function& function) {
 
 const Scope& Locations::innermost(const Scope& own, dwarf::Die subprogram, std::uint64_t address) {
   Tree& tree = trees_.try_emplace(subprogram, subprogram).first->second;
+  return scope_of(own, tree, tree.inlined.copy_at(address));
+}
+
+const Scope& Locations::scope_of(const Scope& own, Tree& tree, std::optional<std::uint32_t> copy) {
   const auto& copies = tree.inlined.copies();
   std::vector<std::uint32_t> unmade;
-  auto copy = tree.inlined.copy_at(address);
   for (; copy && tree.scopes[*copy] == nullptr; copy = copies[*copy].parent) unmade.push_back(*copy);
 
   const Scope* scope = copy ? tree.scopes[*copy] : &own;

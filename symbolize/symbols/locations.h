@@ -18,13 +18,15 @@ class Locations {
       : tables_(tables), functions_(functions), ids_(ids) {}
 
   const Location& at(std::uint64_t file_offset);
+  std::vector<const Scope*> entered_at(std::uint64_t file_offset);
 
  private:
   struct Tree {
     explicit Tree(dwarf::Die subprogram) : inlined(subprogram), scopes(inlined.copies().size()) {}
 
     dwarf::InlineTree inlined;
-    std::vector<const Scope*> scopes;  // For each copy, once it is needed.
+    std::vector<const Scope*> scopes;                      // For each copy, once it is needed.
+    std::multimap<std::uint64_t, std::uint32_t> by_entry;  // Once it is needed.
   };
   struct Callee {
     std::string name;
@@ -43,6 +45,7 @@ class Locations {
 
   const Scope& own_scope(const Function& function);
   const Scope& innermost(const Scope& own, dwarf::Die subprogram, std::uint64_t address);
+  const Scope& scope_of(const Scope& own, Tree& tree, std::optional<std::uint32_t> copy);
   const Scope& add_scope(const dwarf::InlineTree::Copy& copy, const Scope& parent);
   const Callee& callee_of(dwarf::Die copy);
 

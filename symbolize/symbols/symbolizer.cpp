@@ -48,6 +48,10 @@ const Location& Symbolizer::locate(ImageId image, std::uint64_t file_offset) {
   return state_->of(image).locations.at(file_offset);
 }
 
+std::vector<const Scope*> Symbolizer::copies_entered_at(ImageId image, std::uint64_t file_offset) {
+  return state_->of(image).locations.entered_at(file_offset);
+}
+
 std::optional<std::uint64_t> Symbolizer::landing_pad(ImageId image, std::uint64_t return_offset) {
   const ImageTables& tables = state_->of(image).tables;
   // The call may end its segment.

@@ -21,6 +21,7 @@ class Symbolizer {
 
   const Function& function_at(ImageId image, std::uint64_t file_offset);
   const Location& locate(ImageId image, std::uint64_t file_offset);
+  std::vector<const Scope*> copies_entered_at(ImageId image, std::uint64_t file_offset);
   std::optional<std::uint64_t> landing_pad(ImageId image, std::uint64_t return_offset);
   std::vector<std::string> warnings() const;
 
