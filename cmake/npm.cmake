@@ -1,8 +1,7 @@
-find_program(NPM npm REQUIRED)
-
 # Makes TARGET install what the lock file in FOLDER lists, and sets TARGET_DIR to its node_modules. FILES, if
 # any, are those in there that other steps read.
 function(tracedec_npm_packages target folder)
+  find_program(NPM npm REQUIRED)
   set(home ${PROJECT_BINARY_DIR}/npm/${target})
   list(TRANSFORM ARGN PREPEND ${home}/node_modules/ OUTPUT_VARIABLE files)
   set(lists ${folder}/package.json ${folder}/package-lock.json)

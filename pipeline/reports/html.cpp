@@ -1,7 +1,52 @@
+#include "formats/html/page.h"
+#include "pipeline/profiles.h"
 #include "pipeline/reports/reports.h"
+#include "stages/activity.h"
+#include "stages/profile/report.h"
 
 namespace tracedec::analysis {
+namespace {
 
-Result<Ledger> report_html(const Job& /*job*/) { return Error{"not written yet"}; }
+/// The options that apply to the profile and not to the timeline.
+std::vector<std::string> filters_of(const Query& query) {
+  std::vector<std::string> filters;
+  if (!query.within.empty()) filters.push_back("--within " + query.within);
+  if (query.depth) filters.push_back("--depth " + std::to_string(*query.depth));
+  return filters;
+}
+
+}  // namespace
+
+Result<Ledger> report_html(const Job& job) {
+  Session::State& state = job.session.state();
+  const Selection& selection = state.options.selection;
+  ActivityRecorder recorder(*state.program, selection.from_ns.value_or(0),
+                            selection.to_ns.value_or(~std::uint64_t{0}));
+  job.session.add_stage(recorder);
+  auto counted = count(job, Detail::line, Stacks::whole, {.calls = true, .cycles = true, .time = true});
+  std::erase(state.stages, &recorder);
+  if (!counted) return counted.error();
+
+  const Profile& profile = counted->profile;
+  if (profile.measures.has(Weight::samples)) {
+    sampled::Locator locator = locator_for(state);
+    recorder.add_samples(locator, counted->ledger.gaps);
+  }
+  SourceStore sources = sources_for(job);
+  Output output(job.sink);
+  html::write_page({.input_name = job.input_name,
+                    .filters = filters_of(job.query),
+                    .ledger = counted->ledger,
+                    .activity = recorder.activity(),
+                    .profile = profile,
+                    .by_function = make_report(profile, Grouping::function, counted->weight),
+                    .by_inline = make_report(profile, Grouping::inlined, counted->weight),
+                    .by_line = make_report(profile, Grouping::line, counted->weight),
+                    .sources = sources,
+                    .full_names = job.style.full_names},
+                   output);
+  output.flush();
+  return std::move(counted->ledger);
+}
 
 }  // namespace tracedec::analysis

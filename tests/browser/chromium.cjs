@@ -9,7 +9,8 @@ exports.withPage = async use => {
   const found = () => execFileSync('sh', ['-c', 'command -v chromium'], {encoding: 'utf8'}).trim();
   const browser = await chromium.launch({
     executablePath: process.env.CHROMIUM ?? found(),
-    args: ['--disable-quic', '--disable-background-networking', '--disable-component-update', '--disable-sync'],
+    args:
+        ['--disable-quic', '--disable-background-networking', '--disable-component-update', '--disable-sync'],
   });
   try {
     const context = await browser.newContext({offline: true, viewport: {width: 1280, height: 900}});
