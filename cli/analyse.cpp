@@ -1,3 +1,4 @@
+#include <functional>
 #include <mutex>
 
 #include <unistd.h>
@@ -40,12 +41,16 @@ Exit analyse(const Request& request) {
     return work->output->write(text);
   };
   const auto tell = [&](std::string_view message) {
+    const std::lock_guard lock(screen);
+    progress.erase();
     if (!request.quiet) say(message);
   };
   std::optional<Error> refusal;
   const auto refuse = [&](const Error& reason) { refusal = {input_name(request) + ": " + reason.message}; };
-  const Result<Ledger> outcome =
-      request.analysis({work->session, request.query, work->style, write, tell, refuse, input_name(request)});
+  analysis::Job job{work->session, request.query, work->style, write, tell, refuse, input_name(request)};
+  if (request.output != "-") job.output_path = request.output;
+  if (work->folder) job.write_in_folder = std::bind_front(&OutputFolder::write, work->folder.get());
+  const Result<Ledger> outcome = request.analysis(job);
   progress.erase();
   if (!outcome) return fail({input_name(request) + ": " + outcome.error().message});
   const Ledger& ledger = *outcome;

@@ -44,16 +44,19 @@ Result<Work> Work::open(const Request& request, Options options) {
   }
   auto session = Session::open(request.input, std::move(options));
   if (!session) return session.error();
-  auto output = open_output(request, request.output);
+  auto folder = OutputFolder::open(request);
+  if (!folder) return folder.error();
+  auto output = open_output(request, *folder ? "/dev/null" : request.output);
   if (!output) return output.error();
   if (request.is_binary && (*output)->is_terminal())
     return Error{"the output is not text; name a file with -o"};
   const writers::Style style{request.format != "text", wants_color(request, **output), request.full_names,
                              request.fields};
-  return Work{std::move(*session), std::move(*output), style};
+  return Work{std::move(*session), std::move(*output), std::move(*folder), style};
 }
 
 std::optional<Error> Work::close(const Request& request, const std::optional<Error>& refusal) {
+  if (folder && folder->failure()) return folder->failure();
   const bool has_events = writers::has_events(session);
   if (has_events && !refusal) return output->close();
   output->abandon();

@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "cli/destination.h"
+#include "cli/folder.h"
 #include "cli/request.h"
 #include "pipeline/writers.h"
 
@@ -36,6 +37,7 @@ struct Work {
 
   Session session;
   std::unique_ptr<Destination> output;
+  std::unique_ptr<OutputFolder> folder;  ///< If there is one, `output` leads nowhere.
   writers::Style style;
 };
 

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -8,6 +10,9 @@
 
 /// Runs a session through the built-in stages.
 namespace tracedec::analysis {
+
+/// Writes a whole file. Returns false if the sink refused.
+using Fill = std::function<bool(const writers::Sink&)>;
 
 struct Job {
   Session& session;
@@ -19,6 +24,10 @@ struct Job {
   /// Discards the output, and makes the command fail once the ledger has been shown.
   std::function<void(Error)> refuse;
   std::string input_name;
+  std::string output_path{};  ///< Empty for standard output.
+  /// Set, in place of `sink`, if the output is a folder. Makes a file of that name there and returns its
+  /// path. If it returns none, the command will fail.
+  std::function<std::optional<std::string>(const std::string& name, const Fill&)> write_in_folder{};
 };
 
 std::vector<std::string> view_names();
@@ -26,6 +35,8 @@ std::vector<std::string> grouping_names();
 std::vector<std::string> weight_names();
 std::vector<std::string> export_names();
 bool is_binary_export(std::string_view name);
+/// Whether the format can fill a folder with a file for each binary.
+bool writes_by_binary(std::string_view name);
 
 /// An error does not name the input.
 using Run = Result<Ledger> (*)(const Job&);

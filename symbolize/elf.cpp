@@ -1,5 +1,7 @@
 #include "symbolize/elf.h"
 
+#include <algorithm>
+
 #include <fmt/format.h>
 #include <llvm/Object/ELF.h>
 
@@ -199,6 +201,15 @@ Bytes Layout::loaded_at(Bytes file, std::uint64_t address) const {
 
 std::optional<Layout> read_layout(Bytes file) {
   return with_file<std::optional<Layout>>(file, [](const auto& parsed) { return layout_of(parsed); });
+}
+
+bool is_program(Bytes file) {
+  return with_file<bool>(file, [](const auto& parsed) {
+    // Linkers give the debugger's slot to programs alone. An interpreter proves nothing: libc names one.
+    return parsed.getHeader().e_type == llvm::ELF::ET_EXEC ||
+           std::ranges::any_of(or_empty(parsed.dynamicEntries()),
+                               [](const auto& entry) { return entry.d_tag == llvm::ELF::DT_DEBUG; });
+  });
 }
 
 std::vector<Section> read_sections(Bytes file) {

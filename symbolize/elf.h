@@ -73,6 +73,9 @@ inline bool is_aligned(Bytes file) { return reinterpret_cast<std::uintptr_t>(fil
 /// None if the bytes are no ELF file. Damaged parts are left out.
 std::optional<Layout> read_layout(Bytes file);
 
+/// Whether it is meant to be run, and not to be loaded as a library.
+bool is_program(Bytes file);
+
 std::vector<Section> read_sections(Bytes file);
 
 /// The first of that name, or null.

@@ -27,6 +27,20 @@ class Program final : public Code, public Symbols {
   /// One id for each file.
   std::vector<ImageId> images() const { return images_.distinct(); }
 
+  /// For a patch or a window, what it was cut from; for any other id, its image.
+  const Image& whole_image(ImageId id) const { return images_.whole_image(id); }
+  /// Whether its names come from a list, such as kallsyms, and not from an ELF file.
+  bool has_name_list(ImageId id) const { return static_cast<bool>(images_.names(id)); }
+
+  Outline outline(ImageId id) {
+    const std::lock_guard lock(naming_);
+    return symbolizer_.outline(id);
+  }
+  BuildTraits build_traits(ImageId id) {
+    const std::lock_guard lock(naming_);
+    return symbolizer_.build_traits(id);
+  }
+
   /// An image with no code and no names.
   ImageId nowhere() const { return nowhere_; }
   /// Of the kernel's function that goes from one thread to the next, if it has code.

@@ -1,7 +1,132 @@
+// The export of line coverage.
+
+#include <algorithm>
+#include <filesystem>
+#include <set>
+#include <span>
+#include <unordered_map>
+
+#include <fmt/core.h>
+
+#include "formats/profiles/lcov.h"
+#include "formats/text/text.h"
+#include "pipeline/exports/binaries.h"
 #include "pipeline/exports/exports.h"
+#include "stages/line_coverage.h"
 
 namespace tracedec::analysis {
+namespace {
 
-Result<Ledger> export_lcov(const Job& /*job*/) { return Error{"not written yet"}; }
+namespace fs = std::filesystem;
+
+/// 32-bit Arm has two, and data between the instructions.
+std::optional<Isa> only_isa(elf::Machine machine) {
+  switch (machine) {
+    case elf::Machine::x86_32: return Isa::x86_32;
+    case elf::Machine::x86_64: return Isa::x86_64;
+    case elf::Machine::aarch64: return Isa::a64;
+    default: return std::nullopt;
+  }
+}
+
+/// One spelling for each file, and one without `..`: genhtml names its pages after these paths.
+std::string plain_path(const fs::path& path, bool exists) {
+  std::error_code ignored;
+  const fs::path plain = path.lexically_normal();
+  if (!exists && !plain.native().starts_with("..")) return plain;
+  const fs::path absolute = fs::absolute(plain, ignored).lexically_normal();
+  // `..` after a link does not lead back.
+  return !exists || fs::equivalent(absolute, path, ignored) ? absolute : fs::canonical(path, ignored);
+}
+
+/// The coverage that goes into one output.
+class Tracefile {
+ public:
+  Tracefile(const Job& job, Sources& sources) : job_(job), sources_(sources) {}
+
+  void add(const Binary& binary, const BranchCounter& counter) {
+    Program& program = *job_.session.state().program;
+    const Outline outline = program.outline(binary.id);
+    if (outline.stretches.empty()) return;
+    const BranchCounts counts = counter.counts_of(binary.id, program);
+    add_coverage({binary.id, binary.image->bytes, only_isa(binary.layout.machine), outline, counts}, program,
+                 program, [this](std::string_view path) -> FileCoverage& { return file(path); });
+    // genhtml drops a file that has functions but no lines.
+    for (auto& [path, file] : coverage_) {
+      if (!file.lines.empty()) continue;
+      for (const auto& [function, calls] : file.calls) file.lines[function.first] += calls;
+    }
+  }
+
+  bool is_empty() const { return coverage_.empty(); }
+
+  bool write(const std::string& name) const {
+    const auto path = write_output(job_, name, [&](Output& output) { write_lcov(coverage_, output); });
+    if (!path) return false;
+    if (!unreadable_.empty()) {
+      job_.tell(
+          fmt::format("genhtml will not find {} of {}, {} first; say where they are with "
+                      "--source-map, or narrow the export with --binary",
+                      text::grouped(unreadable_.size()), text::counted(coverage_.size(), "source file"),
+                      *unreadable_.begin()));
+    }
+    tell_command(job_, *path,
+                 fmt::format("genhtml {0} -o {0}.html{1}", shell_word(*path),
+                             unreadable_.empty() ? "" : " --ignore-errors source"));
+    return true;
+  }
+
+ private:
+  FileCoverage& file(std::string_view recorded_path) {
+    FileCoverage*& known = by_recorded_path_[recorded_path];
+    if (known != nullptr) return *known;
+    const SourceFile& source = sources_.file(recorded_path);
+    const bool stays = !is_unpacked(job_, source.path);
+    const std::string path =
+        plain_path(stays ? std::string_view(source.path) : recorded_path, stays && !source.lines.empty());
+    // A line end in a path is written as an escape, which genhtml does not know.
+    std::error_code ignored;
+    if (!fs::is_regular_file(text::printable(path), ignored)) unreadable_.insert(path);
+    known = &coverage_[path];
+    return *known;
+  }
+
+  const Job& job_;
+  Sources& sources_;
+  LineCoverage coverage_;
+  std::unordered_map<std::string_view, FileCoverage*> by_recorded_path_;
+  std::set<std::string> unreadable_;
+};
+
+}  // namespace
+
+Result<Ledger> export_lcov(const Job& job) {
+  auto counted = count_binaries(job);
+  if (!counted) return counted.error();
+  std::vector<Binary>& binaries = counted->binaries;
+  if (binaries.empty()) return std::move(counted->ledger);
+  const std::string busiest = binaries.front().image->path;
+  const std::size_t others = binaries.size() - 1;
+  // Branches are numbered in this order, which must be the same in all runs if their files are to be merged.
+  std::ranges::sort(binaries, {}, &Binary::name);
+
+  SourceStore sources = sources_for(job);
+  bool has_lines = false;
+  const std::size_t per_file = job.write_in_folder ? 1 : binaries.size();
+  for (std::size_t first = 0; first < binaries.size(); first += per_file) {
+    Tracefile tracefile(job, sources);
+    for (const Binary& binary : std::span(binaries).subspan(first, per_file))
+      tracefile.add(binary, *counted->counter);
+    if (tracefile.is_empty()) continue;
+    has_lines = true;
+    if (!tracefile.write(job.write_in_folder ? binaries[first].name + ".info" : "coverage.info")) break;
+  }
+  add_symbol_warnings(job.session.state(), counted->ledger);
+  if (has_lines) return std::move(counted->ledger);
+  return refuse_empty(job, std::move(counted->ledger),
+                      fmt::format("there is no line table for {}{}; build with -g, or name the folder of the "
+                                  "debug files with --debug-dir",
+                                  busiest, others > 0 ? " or any other binary that ran" : ""));
+}
 
 }  // namespace tracedec::analysis

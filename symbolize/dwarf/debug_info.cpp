@@ -1,6 +1,9 @@
 #include "symbolize/dwarf/debug_info.h"
 
 #include <algorithm>
+#include <utility>
+
+#include "tracedec/flow.h"
 
 namespace tracedec::dwarf {
 namespace {
@@ -105,7 +108,7 @@ const DebugInfo::Part* DebugInfo::part_before(std::uint64_t address, std::uint64
 const DebugInfo::Lines& DebugInfo::lines_of(UnitTables& tables) const {
   if (tables.lines) return *tables.lines;
   Lines& lines = tables.lines.emplace(Lines{tables.unit->read_lines(), {}});
-  std::vector<RangeMap<std::span<const LineRow>>::Entry> layers;
+  std::vector<Sequence> layers;
   auto first = lines.rows.cbegin();
   for (auto row = first; row != lines.rows.cend(); ++row) {
     if (!row->ends_sequence) continue;
@@ -126,6 +129,30 @@ SourceLine DebugInfo::line_at(std::uint64_t address) {
   const LineRow& row =
       *std::prev(std::ranges::upper_bound(sequence->value.subspan(1), address, {}, &LineRow::address));
   return {unit->value->unit->file_name(row.file), row.line};
+}
+
+std::vector<AddressRange> DebugInfo::line_ranges() {
+  std::vector<AddressRange> ranges;
+  for (const auto& unit : unit_map_.up_to(no_address)) {
+    const auto sequences = lines_of(*unit.value).sequences.up_to(unit.end - 1);
+    for (auto sequence = std::ranges::upper_bound(sequences, unit.start, {}, &Sequence::end);
+         sequence != sequences.end(); ++sequence) {
+      std::uint64_t start = std::max(unit.start, sequence->start);
+      const std::uint64_t end = std::min(unit.end, sequence->end);
+      for (const LineRow& row : sequence->value) {
+        if (row.address > start && row.address < end)
+          ranges.push_back({std::exchange(start, row.address), row.address});
+      }
+      ranges.push_back({start, end});
+    }
+  }
+  return ranges;
+}
+
+unsigned DebugInfo::version() const {
+  unsigned highest = 0;
+  for (const UnitTables& tables : units_) highest = std::max(highest, tables.unit->version());
+  return highest;
 }
 
 }  // namespace tracedec::dwarf

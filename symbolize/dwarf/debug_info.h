@@ -37,7 +37,14 @@ class DebugInfo {
 
   SourceLine line_at(std::uint64_t address);
 
+  /// In order, the code of each row that `line_at` may answer with. Parses all line tables.
+  std::vector<AddressRange> line_ranges();
+
+  /// The highest of any unit; 0 if there is none.
+  unsigned version() const;
+
  private:
+  using Sequence = RangeMap<std::span<const LineRow>>::Entry;
   struct Lines {
     std::vector<LineRow> rows;
     RangeMap<std::span<const LineRow>> sequences;

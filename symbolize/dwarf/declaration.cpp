@@ -89,4 +89,13 @@ Declaration declaration_of(Die die) {
   return declaration;
 }
 
+SourceLine definition_of(Die die) {
+  const Chain chain(die);
+  const Die file = chain.having(Attribute::decl_file);
+  const Die line = chain.having(Attribute::decl_line);
+  if (!file || !line) return {};
+  return {file.unit->file_name(*file.number(Attribute::decl_file)),
+          static_cast<std::uint32_t>(*line.number(Attribute::decl_line))};
+}
+
 }  // namespace tracedec::dwarf

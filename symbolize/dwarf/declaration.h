@@ -3,7 +3,7 @@
 #include <string>
 #include <string_view>
 
-#include "symbolize/dwarf/reader.h"
+#include "symbolize/dwarf/debug_info.h"
 
 namespace tracedec::dwarf {
 
@@ -15,5 +15,8 @@ struct Declaration {
 };
 
 Declaration declaration_of(Die die);
+
+/// Where that function was written. Empty if the information is too terse to say.
+SourceLine definition_of(Die die);
 
 }  // namespace tracedec::dwarf

@@ -190,6 +190,8 @@ bool Unit::may_parse(std::uint64_t count) const {
   return false;
 }
 
+unsigned Unit::version() const { return parsed_.getVersion(); }
+
 Die Unit::root() {
   if (!has_root_) has_root_ = may_parse(1) && parsed_.getUnitDIE().isValid();
   return *has_root_ ? Die{this, 0} : Die{};

@@ -97,6 +97,8 @@ class Unit {
  public:
   Unit(Reader& reader, llvm::DWARFUnit& parsed) : reader_(reader), parsed_(parsed) {}
 
+  unsigned version() const;
+
   /// Parses nothing more than that entry.
   Die root();
 

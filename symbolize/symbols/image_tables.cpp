@@ -32,6 +32,14 @@ dwarf::DebugInfo* ImageTables::debug_info() {
   return &*debug_info_;
 }
 
+BuildTraits ImageTables::build_traits() {
+  return {
+      .has_symbol_table = file_.has(".symtab"),
+      .has_code_relocations = file_.has(".rela.text") || file_.has(".rel.text") || file_.has(".crel.text"),
+      .dwarf_version = debug_info() != nullptr ? debug_info()->version() : 0,
+      .debug_file = debug_file_ && has_debug_info_ ? debug_file_->path() : std::string()};
+}
+
 dwarf::SourceLine ImageTables::line_at(std::uint64_t address) {
   if (!listed_) return debug_info() != nullptr ? debug_info()->line_at(address) : dwarf::SourceLine{};
   const auto next = std::ranges::upper_bound(listed_->lines, address, {}, &NameList::Line::address);

@@ -2,6 +2,7 @@
 
 #include <memory>
 
+#include "symbolize/build_traits.h"
 #include "symbolize/debug_search.h"
 #include "symbolize/dwarf/debug_info.h"
 #include "symbolize/name_list.h"
@@ -27,6 +28,8 @@ class ImageTables {
   dwarf::DebugInfo* debug_info();
 
   dwarf::SourceLine line_at(std::uint64_t address);
+
+  BuildTraits build_traits();
 
  private:
   ObjectFile& fullest_file() { return debug_file_ ? *debug_file_ : file_; }

@@ -33,6 +33,11 @@ std::vector<const Scope*> Locations::entered_at(std::uint64_t file_offset) {
   return scopes;
 }
 
+dwarf::Die Locations::die_of(const Scope& scope) {
+  return scope.is_inlined() ? static_cast<const InlinedScope&>(scope).die
+                            : functions_.at(scope.entry).subprogram;
+}
+
 const Scope& Locations::own_scope(const Function& function) {
   const auto [place, is_new] = own_scopes_.try_emplace(&function);
   if (is_new) {
@@ -65,15 +70,16 @@ const Scope& Locations::add_scope(const dwarf::InlineTree::Copy& copy, const Sco
   const Callee& callee = callee_of(copy.die);
   const dwarf::SourceLine call = copy.call_site();
   const auto entry = copy.entry ? tables_.layout().offset_of(*copy.entry) : std::nullopt;
-  return inlined_scopes_.emplace_back(Scope{.id = ids_.scope++,
-                                            .origin = callee.origin,
-                                            .function = parent.function,
-                                            .name = callee.name,
-                                            .parent = &parent,
-                                            .depth = parent.depth + 1,
-                                            .entry = entry.value_or(no_address),
-                                            .call_file = call.file,
-                                            .call_line = call.line});
+  const Scope scope{.id = ids_.scope++,
+                    .origin = callee.origin,
+                    .function = parent.function,
+                    .name = callee.name,
+                    .parent = &parent,
+                    .depth = parent.depth + 1,
+                    .entry = entry.value_or(no_address),
+                    .call_file = call.file,
+                    .call_line = call.line};
+  return inlined_scopes_.emplace_back(InlinedScope{scope, copy.die});
 }
 
 const Locations::Callee& Locations::callee_of(dwarf::Die copy) {

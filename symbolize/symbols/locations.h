@@ -20,6 +20,9 @@ class Locations {
   const Location& at(std::uint64_t file_offset);
   std::vector<const Scope*> entered_at(std::uint64_t file_offset);
 
+  /// The subprogram or inlined copy that describes one of this image's scopes, if any does.
+  dwarf::Die die_of(const Scope& scope);
+
  private:
   struct Tree {
     explicit Tree(dwarf::Die subprogram) : inlined(subprogram), scopes(inlined.copies().size()) {}
@@ -27,6 +30,9 @@ class Locations {
     dwarf::InlineTree inlined;
     std::vector<const Scope*> scopes;                      // For each copy, once it is needed.
     std::multimap<std::uint64_t, std::uint32_t> by_entry;  // Once it is needed.
+  };
+  struct InlinedScope : Scope {
+    dwarf::Die die;
   };
   struct Callee {
     std::string name;
@@ -53,7 +59,7 @@ class Locations {
   Functions& functions_;
   NextIds& ids_;
   std::unordered_map<const Function*, Scope> own_scopes_;
-  std::deque<Scope> inlined_scopes_;
+  std::deque<InlinedScope> inlined_scopes_;
   std::map<dwarf::Die, Tree> trees_;
   std::map<dwarf::Die, Callee> callees_;
   std::unordered_set<Location, Hash, SamePlace> locations_;

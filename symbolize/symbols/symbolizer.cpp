@@ -3,6 +3,7 @@
 #include <map>
 
 #include "symbolize/symbols/locations.h"
+#include "symbolize/symbols/outline.h"
 
 namespace tracedec {
 
@@ -59,6 +60,13 @@ std::optional<std::uint64_t> Symbolizer::landing_pad(ImageId image, std::uint64_
   const auto pad = last_byte ? tables.unwind().landing_pad(*last_byte + 1) : std::nullopt;
   return pad ? tables.layout().offset_of(*pad) : std::nullopt;
 }
+
+Outline Symbolizer::outline(ImageId image) {
+  State::ImageSymbols& symbols = state_->of(image);
+  return read_outline(symbols.tables, symbols.locations);
+}
+
+BuildTraits Symbolizer::build_traits(ImageId image) { return state_->of(image).tables.build_traits(); }
 
 std::vector<std::string> Symbolizer::warnings() const { return state_->warnings.lines(); }
 

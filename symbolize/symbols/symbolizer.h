@@ -6,7 +6,9 @@
 #include <string>
 #include <vector>
 
+#include "core/outline.h"
 #include "core/scope.h"
+#include "symbolize/build_traits.h"
 #include "symbolize/image_store.h"
 
 namespace tracedec {
@@ -23,6 +25,8 @@ class Symbolizer {
   const Location& locate(ImageId image, std::uint64_t file_offset);
   std::vector<const Scope*> copies_entered_at(ImageId image, std::uint64_t file_offset);
   std::optional<std::uint64_t> landing_pad(ImageId image, std::uint64_t return_offset);
+  Outline outline(ImageId image);
+  BuildTraits build_traits(ImageId image);
   std::vector<std::string> warnings() const;
 
  private:

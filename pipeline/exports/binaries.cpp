@@ -1,0 +1,207 @@
+#include "pipeline/exports/binaries.h"
+
+#include <algorithm>
+#include <cctype>
+#include <filesystem>
+#include <map>
+#include <set>
+#include <tuple>
+
+#include <fmt/format.h>
+
+#include "formats/text/text.h"
+#include "pipeline/exports/exports.h"
+#include "stages/flow_filter.h"
+
+namespace tracedec::analysis {
+namespace {
+
+/// Patches, further mappings and records with and without a build id make several images of one file.
+class FileIds {
+ public:
+  explicit FileIds(const Program& program) : program_(&program) {}
+
+  ImageId operator()(ImageId id) {
+    std::optional<ImageId>& known = by_id_[id];
+    if (known) return *known;
+    const Image& image = program_->whole_image(id);
+    known = by_place_.try_emplace({image.path, image.found_at, image.found_at.empty() ? &image : nullptr}, id)
+                .first->second;
+    return *known;
+  }
+
+ private:
+  const Program* program_;
+  ById<std::optional<ImageId>> by_id_;
+  std::map<std::tuple<std::string_view, std::string_view, const Image*>, ImageId> by_place_;
+};
+
+Ledger run_counter(const Job& job, BranchCounter& counter) {
+  if (job.query.within.empty()) return run(job.session, counter, false);
+  Session::State& state = job.session.state();
+  FrameFilter filter(job.query.within, FrameFilter::any_depth, false);
+  Ledger ledger = run(job.session, *make_flow_filter(*state.blocks, *state.program, filter, counter), false);
+  check_match(job.query, filter, ledger);
+  return ledger;
+}
+
+bool is_linked(const Binary& binary) { return !binary.layout.segments.empty(); }
+
+/// In the order of their paths, so that a name does not depend on how much ran.
+void give_names(std::vector<Binary>& binaries) {
+  constexpr std::size_t longest = 200;  // Leaves room for endings.
+  std::set<std::string> taken;
+  for (Binary& binary : binaries) {
+    std::string base(text::file_name(binary.image->path).substr(0, longest));
+    if (binary.image->path == kernel_image) base = "vmlinux";
+    binary.name = base;
+    for (int number = 2; !taken.insert(binary.name).second; ++number)
+      binary.name = fmt::format("{}-{}", base, number);
+  }
+}
+
+std::vector<Binary> binaries_of(const Program& program, const BranchCounter& counter) {
+  std::vector<Binary> binaries;
+  for (const auto& [id, instructions] : counter.instructions_by_file()) {
+    const Image& image = program.whole_image(id);
+    // Code with a list of names has addresses for offsets, even if it is read from an ELF file such as kcore.
+    const auto layout = program.has_name_list(id) ? std::nullopt : elf::read_layout(image.bytes);
+    binaries.push_back({id, &image, instructions, layout.value_or(elf::Layout())});
+  }
+  std::ranges::sort(binaries, {}, [](const Binary& binary) {
+    return std::tie(binary.image->path, binary.layout.build_id, binary.image->found_at);
+  });
+  give_names(binaries);
+  std::ranges::stable_sort(binaries, std::greater(), &Binary::instructions);
+  return binaries;
+}
+
+/// Each by what `--binary` takes for it alone.
+std::string listed(const std::vector<Binary>& binaries) {
+  std::vector<std::string_view> names;
+  for (const Binary& binary : binaries) {
+    const auto has_path = [&](const Binary& other) { return other.image->path == binary.image->path; };
+    const bool needs_id = !binary.layout.build_id.empty() && std::ranges::count_if(binaries, has_path) > 1;
+    const std::string_view name = needs_id ? binary.layout.build_id : binary.image->path;
+    if (std::ranges::count(names, name) == 0) names.push_back(name);
+  }
+  return fmt::format("{}", fmt::join(names, ", "));
+}
+
+/// By the recorded path or the build id; else by the file name; else by the path where it is now.
+std::vector<Binary> called(const std::string& name, const std::vector<Binary>& binaries) {
+  const auto ways = std::to_array<std::function<bool(const Binary&)>>(
+      {[&](const Binary& binary) { return binary.image->path == name || binary.layout.build_id == name; },
+       [&](const Binary& binary) { return text::file_name(binary.image->path) == name; },
+       [&](const Binary& binary) {
+         std::error_code ignored;
+         return std::filesystem::equivalent(binary.image->found_at, name, ignored);
+       }});
+  std::vector<Binary> found;
+  for (const auto& matches : ways) {
+    if (found.empty()) std::ranges::copy_if(binaries, std::back_inserter(found), matches);
+  }
+  return found;
+}
+
+Result<std::vector<Binary>> choose(const Query& query, const Ledger& ledger, std::vector<Binary> binaries) {
+  if (const std::string& name = query.binary; !name.empty()) {
+    std::vector<Binary> found = called(name, binaries);
+    const auto is_named = [&](const MissingImage& image) {
+      return image.path == name || text::file_name(image.path) == name;
+    };
+    if (found.empty() && std::ranges::any_of(ledger.missing_images, is_named))
+      return Error{fmt::format("{} ran, but its file is missing; name its folder with --symfs", name)};
+    if (found.empty()) {
+      return Error{fmt::format("no binary called {} ran{}; give --binary one of {}", name,
+                               query.within.empty() ? "" : " within " + query.within, listed(binaries))};
+    }
+    if (found.size() > 1 && is_linked(found.front()))
+      return Error{
+          fmt::format("several binaries are called {}; give --binary one of {}", name, listed(found))};
+    binaries = std::move(found);
+  }
+  if (std::ranges::none_of(binaries, is_linked)) {
+    return Error{
+        fmt::format("this format needs a linked ELF file, which the code of {} did not come from; "
+                    "name the file with --image or --vmlinux",
+                    listed(binaries))};
+  }
+  std::erase_if(binaries, std::not_fn(is_linked));
+  return binaries;
+}
+
+}  // namespace
+
+bool writes_by_binary(std::string_view name) {
+  return name == "llvm-profgen" || name == "bolt" || name == "autofdo" || name == "lcov";
+}
+
+Result<CountedBinaries> count_binaries(const Job& job) {
+  Session::State& state = job.session.state();
+  if (has_only_samples(state)) {
+    return Error{fmt::format(
+        "has samples but no trace, and {} needs every branch; record with perf record -e intel_pt//u or "
+        "-e cs_etm//u",
+        job.query.export_format)};
+  }
+  CountedBinaries counted{.counter = std::make_unique<BranchCounter>(*state.blocks, FileIds(*state.program))};
+  counted.ledger = run_counter(job, *counted.counter);
+  std::vector<Binary> all = binaries_of(*state.program, *counted.counter);
+  if (all.empty()) {
+    refuse_empty(
+        job, counted.ledger,
+        job.query.within.empty() ? "no instruction could be decoded; tracedec decode lists the gaps" : "");
+  } else if (auto chosen = choose(job.query, counted.ledger, std::move(all))) {
+    counted.binaries = std::move(*chosen);
+  } else {
+    refuse_empty(job, counted.ledger, chosen.error().message);
+  }
+  return counted;
+}
+
+std::optional<std::string> write_output(const Job& job, const std::string& name,
+                                        const std::function<void(Output&)>& write) {
+  const auto fill = [&](const Sink& sink) {
+    Output output(sink);
+    write(output);
+    output.flush();
+    return output.is_open();
+  };
+  if (job.write_in_folder) return job.write_in_folder(name, fill);
+  if (!fill(job.sink)) return std::nullopt;
+  return job.output_path.empty() ? name : job.output_path;
+}
+
+void tell_command(const Job& job, const std::string& output_path, const std::string& command) {
+  job.tell(fmt::format("next{}: {}", job.output_path.empty() ? ", with the output in " + output_path : "",
+                       command));
+}
+
+bool is_unpacked(const Job& job, const std::string& path) {
+  return std::ranges::any_of(job.session.state().input.temporary_folders, [&](const auto& folder) {
+    return path.starts_with(folder->path().native() + '/');
+  });
+}
+
+std::string shell_word(std::string_view path) {
+  const auto is_plain = [](unsigned char c) {
+    return std::isalnum(c) != 0 ||
+           std::string_view("_-+./,:@%").find(static_cast<char>(c)) != std::string::npos;
+  };
+  std::string word = path.starts_with('-') || path.starts_with('@') ? "./" : "";
+  if (std::ranges::all_of(path, is_plain)) return word.append(path);
+  // Messages show control characters as escapes, which only $'...' reads.
+  const bool has_escapes = text::printable(path) != path;
+  for (const char c : path) {
+    if (c == '\'' && !has_escapes) {
+      word += R"('\'')";
+      continue;
+    }
+    if (has_escapes && (c == '\'' || c == '\\')) word += '\\';
+    word += c;
+  }
+  return fmt::format("{}'{}'", has_escapes ? "$" : "", text::printable(word));
+}
+
+}  // namespace tracedec::analysis
