@@ -209,7 +209,9 @@ void add_report(CLI::App& app, Request& request) {
   const std::string group = "Output";
   CLI::App& report =
       add_analysis(app, request, "report", "Show an exact profile", report_footer, analysis::report);
-  add_choice(report, "--by", query.by, analysis::grouping_names(), "Default: function")->group(group);
+  add_choice(report, "--by", query.by, analysis::grouping_names(),
+             "Default: function; with --latency, inline")
+      ->group(group);
   add_parsed(report, "--function", "NAME", "Its source and instructions, each with its counts", group,
              [&](const std::string& text) { return !(query.function = text).empty(); });
   report.add_flag("--latency", query.latency, "How long the calls of each function took")->group(group);
@@ -282,6 +284,8 @@ void check_filters(const analysis::Query& query) {
   if (query.min_duration_ns > 0 && query.view != "calls" && !query.frames && query.export_format.empty())
     throw CLI::ValidationError("--min-duration",
                                "only calls have one; use decode --show calls or inline-synth --frames");
+  if (query.latency && !query.by.empty() && query.by != "function" && query.by != "inline")
+    throw CLI::ValidationError("--latency", "only functions are called; use --by function or --by inline");
   if (query.view == "none" && (query.last || query.depth || !query.within.empty()))
     throw CLI::ValidationError("--show none",
                                "lists nothing to filter; tracedec report --within counts instead");

@@ -42,6 +42,7 @@ struct FrameEvent {
   Entry entry{};
   std::optional<Exit> exit{};
   bool inferred = false;
+  bool continues_call = false;  ///< It only does the rest of its caller's call, as `f.part.0` does.
   std::optional<std::uint64_t> time_ns{};
   std::optional<std::int32_t> cpu{};
   std::uint64_t ip = no_address;  ///< The first instruction that it ran, or the last.

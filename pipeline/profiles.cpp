@@ -23,13 +23,13 @@ CallTree::Pruning pruning_for(const FrameFilter& filter, Stacks stacks) {
 }
 
 /// An event may be named without its modifiers.
-std::optional<Weight> counter_called(const std::vector<SampledEvent>& events, const std::string& name) {
-  auto found = std::ranges::find(events, name, &SampledEvent::name);
-  if (found == events.end())
-    found = std::ranges::find_if(
-        events, [&](const SampledEvent& event) { return event.name.starts_with(name + ':'); });
-  return found != events.end() ? std::optional(counter_weight(found - events.begin())) : std::nullopt;
+bool is_event_called(const std::string& event, const std::string& name) {
+  return event == name || event.starts_with(name + ':');
 }
+
+bool is_common(const std::string& weight) { return std::ranges::count(tracedec::weight_names, weight) != 0; }
+
+}  // namespace
 
 Error lacks_weight(const Measures& measures, const std::string& name) {
   std::vector<std::string_view> names(measures.counters.begin(), measures.counters.end());
@@ -41,18 +41,44 @@ Error lacks_weight(const Measures& measures, const std::string& name) {
   return {fmt::format("has no {} to weigh by; {}use --weight {}", name, advice, fmt::join(names, " or "))};
 }
 
-}  // namespace
+std::size_t rows_to_show(const Job& job) {
+  constexpr std::size_t rows_for_people = 50;
+  const std::size_t top = job.query.top.value_or(job.style.json ? 0 : rows_for_people);
+  return top > 0 ? top : ~std::size_t{0};
+}
+
+bool wants_samples(const Job& job) {
+  const Session::State& state = job.session.state();
+  const std::string& name = job.query.weight;
+  if (has_only_samples(state)) return true;
+  if (is_common(name)) return name == "samples" && state.recording.samples > 0;
+  return std::ranges::any_of(state.recording.sample_source.events,
+                             [&](const SampledEvent& event) { return is_event_called(event.name, name); });
+}
+
+Result<Weight> choose_weight(const Job& job, const Measures& measures, bool is_empty) {
+  const std::string& name = job.query.weight;
+  if (name.empty()) return Weight{*measures.common.begin()};
+  if (is_common(name)) {
+    const auto weight = by_name<Weight>(tracedec::weight_names, name);
+    if (measures.has(weight) || is_empty) return weight;
+    return lacks_weight(measures, name);
+  }
+  auto found = std::ranges::find(measures.counters, name);
+  if (found == measures.counters.end())
+    found = std::ranges::find_if(measures.counters,
+                                 [&](const std::string& event) { return is_event_called(event, name); });
+  if (found == measures.counters.end()) return lacks_weight(measures, name);
+  return counter_weight(found - measures.counters.begin());
+}
 
 Result<Counted> count(const Job& job, Detail detail, Stacks stacks, ProfileCounter::Wanted wanted) {
   Session::State& state = job.session.state();
-  const std::string& name = job.query.weight;
-  const bool is_common = std::ranges::count(tracedec::weight_names, name) != 0;
-  const auto counter = is_common ? std::nullopt : counter_called(state.recording.sample_source.events, name);
   FrameFilter filter = filter_for(job.query, detail != Detail::function);
   detail = std::max(detail, filter.detail());
 
   Counted counted;
-  if (has_only_samples(state) || counter || (name == "samples" && state.recording.samples > 0)) {
+  if (wants_samples(job)) {
     sampled::Locator locator = locator_for(state);
     InlineFrames frames(*state.blocks, *state.program, detail);
     counted = {sampled::make_profile(locator, frames, detail), ledger_of_samples(state)};
@@ -66,12 +92,9 @@ Result<Counted> count(const Job& job, Detail detail, Stacks stacks, ProfileCount
     add_symbol_warnings(state, counted.ledger);
   }
 
-  const Measures& measures = counted.profile.measures;
-  counted.weight =
-      counter.value_or(is_common ? by_name<Weight>(tracedec::weight_names, name) : *measures.common.begin());
-  const bool is_absent = is_common ? !measures.has(counted.weight) && !counted.profile.counts.empty()
-                                   : !name.empty() && !counter;
-  if (is_absent) return lacks_weight(measures, name);
+  const auto weight = choose_weight(job, counted.profile.measures, counted.profile.counts.empty());
+  if (!weight) return weight.error();
+  counted.weight = *weight;
   apply(filter, counted.profile);
   check_match(job.query, filter, counted.ledger);
   return counted;
@@ -85,14 +108,12 @@ std::vector<std::string> weight_names() {
 }
 
 Result<Ledger> report_rows(const Job& job) {
-  constexpr std::size_t rows_for_people = 50;
   const auto by = by_name<Grouping>(tracedec::grouping_names, job.query.by);
   auto counted = count(job, detail_for(by), Stacks::members, {.calls = true, .cycles = true, .time = true});
   if (!counted) return counted.error();
-  const std::size_t top = job.query.top.value_or(job.style.json ? 0 : rows_for_people);
   Output output(job.sink);
-  write_report(make_report(counted->profile, by, counted->weight), counted->ledger,
-               top > 0 ? top : ~std::size_t{0}, spelling_for(job.style), output);
+  write_report(make_report(counted->profile, by, counted->weight), counted->ledger, rows_to_show(job),
+               spelling_for(job.style), output);
   output.flush();
   return std::move(counted->ledger);
 }

@@ -18,6 +18,16 @@ enum class Stacks : std::uint8_t { whole, members };
 /// Counts the trace or the recorded samples, and applies the filters.
 Result<Counted> count(const Job& job, Detail detail, Stacks stacks, ProfileCounter::Wanted wanted);
 
+/// Whether the job is about the recorded samples, and not the trace.
+bool wants_samples(const Job& job);
+
+/// The one that was asked for, or the first. An empty profile does not show what its input lacks.
+Result<Weight> choose_weight(const Job& job, const Measures& measures, bool is_empty);
+Error lacks_weight(const Measures& measures, const std::string& name);
+
+/// By `--top`, or its default.
+std::size_t rows_to_show(const Job& job);
+
 Result<Ledger> report_rows(const Job& job);
 
 }  // namespace tracedec::analysis

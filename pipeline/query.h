@@ -19,7 +19,7 @@ struct Query {
   std::string view = "ranges";  ///< From `view_names`.
   std::optional<Period> period{};
   bool frames = false;
-  std::string by = "function";  ///< From `grouping_names`.
+  std::string by{};      ///< From `grouping_names`. The default depends on the report.
   std::string weight{};  ///< From `weight_names`, or an event's name. Default: the first that the input has.
   std::optional<std::size_t> top{};
   std::string function{};

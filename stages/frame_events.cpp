@@ -215,6 +215,9 @@ class FrameEvents final : public CallStage {
     event_.depth = frame.depth;
     event_.entry = frame.entry;
     event_.inferred = frame.inferred;
+    event_.continues_call =
+        frame.entry == Entry::call && frame.site != nullptr &&
+        continues_call(*frame.site->scope, *frame.scope, filter_.detail() != Detail::function);
     event_.call_file = frame.site != nullptr ? frame.site->file : frame.scope->call_file;
     event_.call_line = frame.site != nullptr ? frame.site->line : frame.scope->call_line;
   }

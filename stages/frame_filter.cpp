@@ -2,23 +2,7 @@
 
 #include <algorithm>
 
-#include "stages/function_name.h"
-
 namespace tracedec {
-
-bool FrameFilter::matches(const Scope& scope) {
-  if (within_.empty()) return true;
-  Verdict& verdict = verdicts_[scope.id];
-  if (verdict != Verdict::open) return verdict == Verdict::yes;
-  const auto is_wanted = [&](std::string_view name) { return is_name_of(within_, name); };
-  // Debug information often gives the inlined copies of a local function no parameters or namespaces.
-  const bool found =
-      is_wanted(scope.name) || (scope.is_inlined() ? is_bare_name_of(scope.name, within_)
-                                                   : std::ranges::any_of(scope.function->aliases, is_wanted));
-  verdict = found ? Verdict::yes : Verdict::no;
-  has_matched_ = has_matched_ || found;
-  return found;
-}
 
 std::uint32_t FrameFilter::level(std::uint32_t outer, const Scope& scope) {
   if (outer > 0) return outer + 1 + (counts_inlined_ ? scope.depth : 0);

@@ -9,6 +9,7 @@
 #include "core/calls.h"
 #include "core/profile.h"
 #include "core/timeline.h"
+#include "stages/function_name.h"
 
 namespace tracedec {
 
@@ -22,8 +23,8 @@ class FrameFilter {
       : within_(std::move(within)), depth_(depth), counts_inlined_(counts_inlined) {}
 
   bool is_active() const { return names_function() || depth_ != any_depth; }
-  bool names_function() const { return !within_.empty(); }
-  bool has_matched() const { return has_matched_; }
+  bool names_function() const { return !within_.wanted().empty(); }
+  bool has_matched() const { return !within_.matched().empty(); }
   /// The least that it needs.
   Detail detail() const { return counts_inlined_ || names_function() ? Detail::scope : Detail::function; }
   std::uint32_t depth() const { return depth_; }
@@ -32,7 +33,7 @@ class FrameFilter {
   /// The level of a frame whose parent has the level `outer`.
   std::uint32_t step(std::uint32_t outer, const Scope& scope) {
     if (outer > 0) return counts_inlined_ || !scope.is_inlined() ? outer + 1 : outer;
-    return matches(scope) ? 1 : 0;
+    return !names_function() || within_.matches(scope) ? 1 : 0;
   }
 
   /// The level of a scope in the thread's top frame. For this, pass on the thread's `enter` and `leave`.
@@ -46,16 +47,11 @@ class FrameFilter {
   void leave(const ThreadView& thread) { outer_levels_[thread.index].pop_back(); }
 
  private:
-  enum class Verdict : std::uint8_t { open, no, yes };
-
   std::uint32_t level(std::uint32_t outer, const Scope& scope);
-  bool matches(const Scope& scope);
 
-  std::string within_;
+  NameMatcher within_;
   std::uint32_t depth_;
   bool counts_inlined_;
-  bool has_matched_ = false;
-  ById<Verdict> verdicts_;                         // By scope.
   ById<std::vector<std::uint32_t>> outer_levels_;  // By thread: the level of each real frame's call site.
 };
 

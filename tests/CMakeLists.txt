@@ -8,7 +8,8 @@ target_compile_definitions(test_support PUBLIC DOCTEST_CONFIG_SUPER_FAST_ASSERTS
                                         PRIVATE TRACEDEC_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 tracedec_sanitize(test_support)
 
-add_library(test_recorded OBJECT recorded/recorded.cpp)
+file(GLOB recorded_sources CONFIGURE_DEPENDS recorded/*.cpp)
+add_library(test_recorded OBJECT ${recorded_sources})
 target_link_libraries(test_recorded PUBLIC test_support tracedec_generator nlohmann_json::nlohmann_json)
 target_compile_definitions(test_recorded PUBLIC TRACEDEC_PROGRAM="$<TARGET_FILE:tracedec>")
 add_dependencies(test_recorded tracedec)

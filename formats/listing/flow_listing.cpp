@@ -3,6 +3,7 @@
 #include <unordered_map>
 #include <utility>
 
+#include "core/batch.h"
 #include "core/block_table.h"
 #include "core/by_id.h"
 #include "formats/listing/form.h"
@@ -80,7 +81,8 @@ class FlowListing final : public Stage {
     std::size_t done = 0;
     for (std::size_t i = 0; i < batch.events.size(); ++i) {
       const std::size_t position = batch.events[i].position;
-      if (position > done) write_blocks(batch, done, position, needs_next_ ? reached(batch, i) : no_address);
+      if (position > done)
+        write_blocks(batch, done, position, needs_next_ ? reached_before(batch, i) : no_address);
       done = position;
       write_event(batch, batch.events[i]);
     }
@@ -93,15 +95,6 @@ class FlowListing final : public Stage {
     Execution execution{};
     const Template* lines = nullptr;
   };
-
-  /// Where the block before an event led.
-  static std::uint64_t reached(const Batch& batch, std::size_t event) {
-    const std::size_t position = batch.events[event].position;
-    for (; event < batch.events.size() && batch.events[event].position == position; ++event) {
-      if (batch.events[event].kind != EventKind::time) return batch.events[event].ip;
-    }
-    return position < batch.blocks.size() ? batch.address(batch.blocks[position]) : batch.next_ip;
-  }
 
   void write_blocks(const Batch& batch, std::size_t first, std::size_t end, std::uint64_t next_ip) {
     for (std::size_t i = first; i < end; ++i) {

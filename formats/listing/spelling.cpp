@@ -8,28 +8,8 @@
 #include "formats/text/text.h"
 
 namespace tracedec::listing {
-namespace {
 
 using text::Style;
-
-std::string frame(const Spelling& spelling, const Scope& scope, std::string_view file, std::uint32_t line,
-                  bool inferred) {
-  const std::string name = spelling.function(scope.name);
-  if (spelling.json) {
-    return fmt::format(R"({{"function":{},"file":{},"line":{},"inlined":{}{}}})", name, spelling.text(file),
-                       file.empty() ? "null" : std::to_string(line), scope.is_inlined(),
-                       inferred ? R"(,"inferred":true)" : "");
-  }
-  if (!spelling.is_readable()) return file.empty() ? name : name + '@' + spelling.source(file, line);
-  std::string notes = file.empty() ? "" : "  " + spelling.source(file, line);
-  const std::string_view image = scope.function->image;
-  const std::string place = image.empty() ? "no mapping" : text::printable(text::file_name(image));
-  notes += fmt::format(" ({}{})", scope.is_inlined() ? "inlined" : place, inferred ? ", inferred" : "");
-  return fmt::format("\t{}{}\n", text::styled(name, Style::name, spelling.color),
-                     text::styled(notes, Style::faint, spelling.color));
-}
-
-}  // namespace
 
 std::string Spelling::time(std::optional<std::uint64_t> time_ns) const {
   return time_ns && !json ? text::seconds(*time_ns) : number(time_ns);
@@ -72,6 +52,23 @@ std::string Spelling::batch_field(Field field, const Batch& batch) const {
   }
 }
 
+std::string Spelling::frame(const Scope& scope, std::string_view file, std::uint32_t line,
+                            bool inferred) const {
+  const std::string name = function(scope.name);
+  if (json) {
+    return fmt::format(R"({{"function":{},"file":{},"line":{},"inlined":{}{}}})", name, text(file),
+                       file.empty() ? "null" : std::to_string(line), scope.is_inlined(),
+                       inferred ? R"(,"inferred":true)" : "");
+  }
+  if (!is_readable()) return file.empty() ? name : name + '@' + source(file, line);
+  std::string notes = file.empty() ? "" : "  " + source(file, line);
+  const std::string_view image = scope.function->image;
+  const std::string place = image.empty() ? "no mapping" : text::printable(text::file_name(image));
+  notes += fmt::format(" ({}{})", scope.is_inlined() ? "inlined" : place, inferred ? ", inferred" : "");
+  return fmt::format("\t{}{}\n", text::styled(name, Style::name, color),
+                     text::styled(notes, Style::faint, color));
+}
+
 std::string Spelling::frames(const StackPart& part) const {
   std::string list;
   std::string_view file = part.location->file;
@@ -79,7 +76,7 @@ std::string Spelling::frames(const StackPart& part) const {
   std::uint32_t index = 0;
   for (const Scope* scope = part.location->scope; scope != nullptr; scope = scope->parent, ++index) {
     if (index > part.hidden) list += frame_separator();
-    if (index >= part.hidden) list += frame(*this, *scope, file, line, part.inferred);
+    if (index >= part.hidden) list += frame(*scope, file, line, part.inferred);
     file = scope->call_file;
     line = scope->call_line;
   }

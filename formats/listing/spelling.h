@@ -63,7 +63,9 @@ struct Spelling {
   /// For people, it is empty or ends in its separator.
   std::string batch_field(Field field, const Batch& batch) const;
 
-  /// The part's frames, innermost first: JSON objects, `name@file:line` items or indented lines.
+  /// A JSON object, a `name@file:line` item or an indented line.
+  std::string frame(const Scope& scope, std::string_view file, std::uint32_t line, bool inferred) const;
+  /// The part's frames, innermost first.
   std::string frames(const StackPart& part) const;
   /// What stands between two frames, and around all of them.
   std::string_view frame_separator() const { return json ? "," : (is_readable() ? "" : ";"); }

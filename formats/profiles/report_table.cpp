@@ -4,14 +4,15 @@
 
 #include <fmt/format.h>
 
-#include "formats/text/text.h"
+#include "formats/profiles/amounts.h"
+#include "formats/text/table.h"
 
 namespace tracedec {
 namespace {
 
 using listing::Spelling;
 using Row = Report::Row;
-using text::Style;
+using text::Column;
 
 constexpr std::array all_weights{Weight::instructions, Weight::cycles, Weight::samples, Weight::time};
 
@@ -35,12 +36,9 @@ std::string json_line(const Report& report, const Row& row, const Spelling& json
                         coverages[static_cast<std::size_t>(row.function->coverage)], fmt::join(aliases, ","));
   }
   const Measures& measures = report.measures;
-  std::vector<std::string> counters(measures.counters.size());
-  for (std::size_t i = 0; i < counters.size(); ++i)
-    counters[i] = fmt::format("{}:{}", json.text(measures.counters[i]), row.self[counter_weight(i)]);
-  line +=
-      fmt::format(R"(,"calls":{},"counters":{{{}}})",
-                  has_calls(report) ? std::to_string(row.calls) : json.unknown(), fmt::join(counters, ","));
+  line += fmt::format(R"(,"calls":{},"counters":{})",
+                      has_calls(report) ? std::to_string(row.calls) : json.unknown(),
+                      json_counters(row.self, measures, json));
   for (const auto& [prefix, weights] : {std::pair("self", &row.self), std::pair("total", &row.total)}) {
     for (const Weight weight : all_weights) {
       line += fmt::format(R"(,"{}_{}{}":{})", prefix, measures.name_of(weight),
@@ -49,10 +47,6 @@ std::string json_line(const Report& report, const Row& row, const Spelling& json
     }
   }
   return line + "}\n";
-}
-
-std::string amount(Weight weight, std::uint64_t value) {
-  return weight == Weight::time ? text::duration(value) : text::grouped(value);
 }
 
 std::string heading(const Report& report, const Ledger& ledger) {
@@ -64,18 +58,11 @@ std::string heading(const Report& report, const Ledger& ledger) {
     sums.push_back(fmt::format("{} {}{}", amount(weight, report.sum[weight]), is_estimate ? "estimated " : "",
                                weight == Weight::time ? time_word : report.measures.name_of(weight)));
   }
-  std::uint64_t gaps = 0;
-  for (const auto& [cause, count] : ledger.gap_counts) gaps += count;
+  const std::uint64_t gaps = gap_count(ledger);
   return fmt::format("# {}{}; per cent of {}\n", fmt::join(sums, ", "),
                      gaps > 0 ? fmt::format(", without what ran in {}", text::counted(gaps, "gap")) : "",
                      text::printable(report.measures.name_of(report.weight)));
 }
-
-struct Column {
-  std::string title;
-  std::vector<std::string> cells;
-  bool is_number = true;
-};
 
 std::string label(const Report& report, const Row& row, const Spelling& spelling) {
   if (report.by == Grouping::image || report.by == Grouping::thread) return spelling.text(row.name);
@@ -88,8 +75,7 @@ std::string label(const Report& report, const Row& row, const Spelling& spelling
 std::vector<Column> columns_of(const Report& report, std::span<const Row> rows, const Spelling& spelling) {
   std::vector<Column> columns;
   const auto add = [&](std::string_view title, const auto& cell_of, bool is_number = true) {
-    Column& column = columns.emplace_back(Column{std::string(title), {}, is_number});
-    for (const Row& row : rows) column.cells.push_back(cell_of(row));
+    columns.push_back(text::column_of(std::string(title), rows, cell_of, is_number));
   };
   const auto per_cent = [&](const Weights& weights) {
     const auto sum = static_cast<double>(std::max<std::uint64_t>(report.sum[report.weight], 1));
@@ -120,26 +106,6 @@ std::vector<Column> columns_of(const Report& report, std::span<const Row> rows, 
   return columns;
 }
 
-void write_table(const std::vector<Column>& columns, bool color, Output& output) {
-  std::vector<std::size_t> widths;
-  for (const Column& column : columns) {
-    widths.push_back(column.title.size());
-    for (const std::string& cell : column.cells) widths.back() = std::max(widths.back(), cell.size());
-  }
-  widths.back() = 0;
-  for (std::size_t line = 0; line <= columns.front().cells.size(); ++line) {
-    for (std::size_t i = 0; i < columns.size(); ++i) {
-      const std::string& cell = line == 0 ? columns[i].title : columns[i].cells[line - 1];
-      const std::string padded = columns[i].is_number ? fmt::format("{:>{}}", cell, widths[i])
-                                                      : fmt::format("{:<{}}", cell, widths[i]);
-      const bool is_last = i + 1 == columns.size();
-      output.write(
-          text::styled(padded, line == 0 ? Style::faint : Style::name, color && (line == 0 || is_last)));
-      output.write(is_last ? "\n" : "  ");
-    }
-  }
-}
-
 }  // namespace
 
 void write_report(const Report& report, const Ledger& ledger, std::size_t top, const Spelling& spelling,
@@ -151,10 +117,7 @@ void write_report(const Report& report, const Ledger& ledger, std::size_t top, c
   }
   output.write(heading(report, ledger));
   write_table(columns_of(report, rows, spelling), spelling.color, output);
-  if (rows.size() < report.rows.size()) {
-    output.write(fmt::format("# and {}; --top 0 lists all\n",
-                             text::counted(report.rows.size() - rows.size(), "more row")));
-  }
+  output.write(more_rows(report.rows.size() - rows.size()));
 }
 
 }  // namespace tracedec

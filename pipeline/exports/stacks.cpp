@@ -1,10 +1,24 @@
 // The exports of a profile's stacks.
 
+#include "formats/profiles/amounts.h"
+#include "formats/profiles/callgrind.h"
 #include "formats/profiles/folded.h"
+#include "formats/profiles/pprof.h"
 #include "pipeline/exports/exports.h"
 #include "pipeline/profiles.h"
+#include "stages/profile/call_graph.h"
 
 namespace tracedec::analysis {
+namespace {
+
+constexpr ProfileCounter::Wanted everything{.calls = true, .cycles = true, .time = true};
+
+/// So that the file itself tells what was lost.
+std::string comment_on(const Ledger& ledger) {
+  return text::counted(gap_count(ledger), "gap") + " in the recording";
+}
+
+}  // namespace
 
 Result<Ledger> export_folded(const Job& job) {
   auto counted = count(job, Detail::scope, Stacks::whole,
@@ -17,7 +31,25 @@ Result<Ledger> export_folded(const Job& job) {
   return std::move(counted->ledger);
 }
 
-Result<Ledger> export_pprof(const Job& /*job*/) { return Error{"not written yet"}; }
-Result<Ledger> export_callgrind(const Job& /*job*/) { return Error{"not written yet"}; }
+Result<Ledger> export_pprof(const Job& job) {
+  auto counted = count(job, Detail::line, Stacks::whole, everything);
+  if (!counted) return counted.error();
+  if (counted->profile.counts.empty()) return refuse_empty(job, std::move(counted->ledger));
+  write_pprof(counted->profile, counted->weight, comment_on(counted->ledger), job.sink);
+  return std::move(counted->ledger);
+}
+
+Result<Ledger> export_callgrind(const Job& job) {
+  auto counted = count(job, Detail::line, Stacks::whole, everything);
+  if (!counted) return counted.error();
+  if (counted->profile.counts.empty()) return refuse_empty(job, std::move(counted->ledger));
+  if (!counted->profile.measures.calls) job.tell("samples show no calls, so every call count is 1");
+  SourceStore sources = sources_for(job);
+  Output output(job.sink);
+  write_callgrind(make_call_graph(counted->profile), counted->weight, comment_on(counted->ledger), sources,
+                  output);
+  output.flush();
+  return std::move(counted->ledger);
+}
 
 }  // namespace tracedec::analysis

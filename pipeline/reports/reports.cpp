@@ -12,4 +12,10 @@ Result<Ledger> report(const Job& job) {
   return query.function.empty() ? report_rows(job) : report_function(job);
 }
 
+Ledger refuse_function(const Job& job, Ledger ledger) {
+  job.refuse({"no function called " + job.query.function +
+              " ran; tracedec report --by inline lists those that did"});
+  return ledger;
+}
+
 }  // namespace tracedec::analysis

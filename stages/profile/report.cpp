@@ -7,6 +7,9 @@
 
 #include <fmt/core.h>
 
+#include "stages/function_name.h"
+#include "stages/profile/descent.h"
+
 namespace tracedec {
 namespace {
 
@@ -38,9 +41,7 @@ class Rows {
     Row& row = rows_[entry->second];
     const std::string_view name =
         by_ == Grouping::image ? function.image : (is_real ? std::string_view(function.name) : scope.name);
-    // Copies of one function may differ in how much of its name they have.
-    if (std::pair(name.size(), name) > std::pair(row.name.size(), std::string_view(row.name)))
-      row.name = name;
+    row.name = std::string(fuller_name(row.name, name));
     const bool is_earlier = row.function == nullptr || function.entry < row.function->entry;
     if (is_real && by_ != Grouping::image && is_earlier) row.function = &function;
     return entry->second;
@@ -54,27 +55,6 @@ class Rows {
   std::map<Key, std::size_t> indices_;
 };
 
-/// Adds each node's subtree to its row, unless a caller has that row too.
-void add_totals(const Profile& profile, const std::vector<std::size_t>& row_of,
-                const std::vector<Weights>& below, std::vector<Row>& rows) {
-  constexpr NodeId none = Profile::root;
-  std::vector<NodeId> first_child(profile.nodes.size(), none);
-  std::vector<NodeId> next_sibling(profile.nodes.size(), none);
-  for (NodeId node = 1; node < profile.nodes.size(); ++node)
-    next_sibling[node] = std::exchange(first_child[profile.nodes[node].parent], node);
-
-  std::vector<std::uint32_t> on_stack(rows.size());
-  for (NodeId node = first_child[Profile::root]; node != none;) {
-    if (on_stack[row_of[node]]++ == 0) rows[row_of[node]].total += below[node];
-    NodeId next = first_child[node];
-    for (; next == none && node != Profile::root; node = profile.nodes[node].parent) {
-      --on_stack[row_of[node]];
-      next = next_sibling[node];
-    }
-    node = next;
-  }
-}
-
 std::vector<Row> rows_by_code(const Profile& profile, Grouping by) {
   std::vector<Row> rows;
   Rows finder(by, rows);
@@ -82,15 +62,19 @@ std::vector<Row> rows_by_code(const Profile& profile, Grouping by) {
   for (NodeId node = 1; node < profile.nodes.size(); ++node)
     row_of[node] = finder.index_of(profile.nodes[node]);
 
-  std::vector<Weights> below(profile.nodes.size());
   for (const Profile::Count& count : profile.counts) {
     Row& row = rows[row_of[count.node]];
     row.self += count.self;
     if (by == Grouping::inlined || !profile.nodes[count.node].scope->is_inlined()) row.calls += count.calls;
-    below[count.node] += count.self;
   }
-  for (std::size_t node = below.size(); node-- > 1;) below[profile.nodes[node].parent] += below[node];
-  add_totals(profile, row_of, below, rows);
+  const std::vector<Weights> totals = totals_of(profile);
+  std::vector<std::uint32_t> on_stack(rows.size());
+  descend(
+      profile,
+      [&](NodeId node) {
+        if (on_stack[row_of[node]]++ == 0) rows[row_of[node]].total += totals[node];
+      },
+      [&](NodeId node) { --on_stack[row_of[node]]; });
   return rows;
 }
 

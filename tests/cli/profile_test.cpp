@@ -8,49 +8,13 @@
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
-#include "recorded/recorded.h"
+#include "recorded/traced_program.h"
 
 namespace tracedec::test {
 namespace {
 
 using nlohmann::json;
 using Counts = std::map<std::string, std::uint64_t>;
-
-/// A C program that is not position-independent, and how often each of its own instructions ran.
-struct Counted {
-  Counted(std::string_view source, std::string_view flags)
-      : recorded(fmt::format("gcc -O2 -g -no-pie -fno-pie {} {}", flags,
-                             word(sources.write("program.c", source)))),
-        recording(recorded.record({.pt = {.cyc = true}, .address_lists = true})) {
-    constexpr std::uint64_t libraries = 0x1000'0000;
-    const auto list =
-        recorded.folder / "recording" / generator::address_list_name(recorded.truth.threads[0].tid);
-    for (const std::string& line : split(read_file(list))) {
-      if (const std::uint64_t address = std::stoull(line, nullptr, 16); address < libraries)
-        ++executions[address];
-    }
-  }
-
-  std::pair<std::uint64_t, std::uint64_t> range_of(std::string_view symbol) const {
-    const auto words =
-        split(shell_output(fmt::format("nm -S {} | grep ' {}$'", word(recorded.binary), symbol)), ' ');
-    const std::uint64_t start = std::stoull(words.at(0), nullptr, 16);
-    return {start, start + std::stoull(words.at(1), nullptr, 16)};
-  }
-
-  std::map<std::string, json> rows(const std::string& options) const {
-    std::map<std::string, json> by_name;
-    for (const json& row : objects_from("report " + options + recording)) {
-      if (row["image"] == Recorded::image) by_name[row["name"]] = row;
-    }
-    return by_name;
-  }
-
-  ScratchFolder sources;
-  Recorded recorded;
-  std::string recording;
-  std::map<std::uint64_t, std::uint64_t> executions;
-};
 
 constexpr std::string_view neighbours = R"(
 volatile int sink;
@@ -77,7 +41,7 @@ int main(void) {
 })";
 
 TEST_CASE("a function, and the next one that holds an inlined copy of it, each get their own counts") {
-  const Counted program(neighbours, "-falign-functions=1 -fno-toplevel-reorder");
+  const TracedProgram program(neighbours, "-falign-functions=1 -fno-toplevel-reorder");
   REQUIRE(program.range_of("first").second == program.range_of("second").first);
 
   const auto keys = std::views::keys(program.executions);
@@ -140,7 +104,7 @@ int main(void) {
 })";
 
 TEST_CASE("code past the size of its symbol is reported, and not charged to that symbol") {
-  const Counted program(overrun, "");
+  const TracedProgram program(overrun, "");
   const auto [start, end] = program.range_of("stub");
   auto rows = program.rows("");
   CHECK(rows["stub"]["self_instructions"] == 20);
@@ -161,12 +125,12 @@ TEST_CASE("code past the size of its symbol is reported, and not charged to that
 }
 
 TEST_CASE("running past a symbol's end leaves its frame once") {
-  const Counted program(R"(
+  const TracedProgram program(R"(
 __asm__(".text; .type stub, @function; stub: nop; .size stub, 1; call leaf; nop; ret");
 void stub(void);
 void leaf(void) {}
 int main(void) { stub(); return 0; })",
-                        "");
+                              "");
   CHECK(shell_output(test::program + "decode --show calls --within main --fields kind,sym" +
                      program.recording) ==
         "call\tmain\ncall\tstub\njump-out\tstub\njump-in\t[unknown]\ncall\tleaf\nreturn\tleaf\n"
@@ -197,7 +161,7 @@ int main(void) {
 })";
 
 TEST_CASE("calls are entries: not rounds of a loop, parts that were split off, or retpolines") {
-  const Counted program(entries, "-mindirect-branch=thunk-inline -fcf-protection=none");
+  const TracedProgram program(entries, "-mindirect-branch=thunk-inline -fcf-protection=none");
   REQUIRE(contains(shell_output("nm " + word(program.recorded.binary)), "split.part.0"));
   auto rows = program.rows("--by inline");
   CHECK(rows["spin"]["calls"] == 1);
@@ -207,13 +171,13 @@ TEST_CASE("calls are entries: not rounds of a loop, parts that were split off, o
 }
 
 TEST_CASE("a delete is one call of its destructor") {
-  const Counted program(R"(
+  const TracedProgram program(R"(
 volatile int v;
 struct Apart { __attribute__((noinline)) virtual ~Apart() { v = 1; } };
 struct Inlined { virtual ~Inlined() { v = 2; } };
 template <class T> void make_and_delete() { for (int i = 0; i < 5; i++) { T* volatile p = new T; delete p; } }
 int main() { make_and_delete<Apart>(); make_and_delete<Inlined>(); })",
-                        "-fno-devirtualize -Wl,--no-as-needed -lstdc++ -x c++");
+                              "-fno-devirtualize -Wl,--no-as-needed -lstdc++ -x c++");
   for (const char* by : {"--by function", "--by inline"}) {
     auto rows = program.rows(by);
     CHECK(rows["Apart::~Apart()"]["calls"] == 5);

@@ -1,0 +1,101 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include "core/profile.h"
+#include "core/timeline.h"
+
+namespace tracedec {
+
+/// What a call or a part of it took, callees included.
+struct Expense {
+  Totals traced{};
+  std::uint64_t wall_ns = 0;
+
+  std::uint64_t operator[](Weight unit) const {
+    if (unit == Weight::time) return wall_ns;
+    return unit == Weight::cycles ? traced.cycles : traced.instructions;
+  }
+
+  Expense& operator+=(const Expense& more) {
+    traced = {traced.instructions + more.traced.instructions, traced.cycles + more.traced.cycles,
+              traced.traced_ns + more.traced.traced_ns};
+    wall_ns += more.wall_ns;
+    return *this;
+  }
+
+  Expense without(const Expense& part) const {
+    const auto less = [](std::uint64_t a, std::uint64_t b) { return a - std::min(a, b); };
+    return {{less(traced.instructions, part.traced.instructions), less(traced.cycles, part.traced.cycles),
+             less(traced.traced_ns, part.traced.traced_ns)},
+            less(wall_ns, part.wall_ns)};
+  }
+
+  std::uint64_t untraced_ns() const { return wall_ns - std::min(wall_ns, traced.traced_ns); }
+
+  /// Of two readings of a thread, what lies between.
+  Expense since(const Expense& before) const {
+    Expense between = without(before);
+    if (before.wall_ns == 0) between.wall_ns = 0;
+    return between;
+  }
+
+  /// Its `wall_ns` is the time, or 0 if that is unknown.
+  static Expense reading(const FrameEvent& event) { return {event.totals, event.time_ns.value_or(0)}; }
+};
+
+/// How long the calls of one function took.
+struct Latency {
+  struct Bin {
+    std::uint64_t from = 0;
+    std::uint64_t to = 0;  ///< Inclusive.
+    std::uint64_t calls = 0;
+  };
+
+  std::string_view name{};
+  std::string_view image{};
+  std::uint64_t calls = 0;  ///< Those that the trace shows whole. Only they are measured.
+  std::uint64_t cut = 0;    ///< By a gap.
+  std::uint64_t open = 0;   ///< When the trace began or ended, or their fiber was switched.
+  std::uint64_t total = 0;
+  std::uint64_t min = 0;
+  std::uint64_t median = 0;
+  std::uint64_t p99 = 0;
+  std::uint64_t max = 0;
+  std::vector<Bin> histogram{};
+};
+
+/// One call, beside the median call of its function.
+struct SlowCall {
+  struct Caller {
+    const Scope* scope = nullptr;
+    std::string_view file{};  ///< Where it calls the frame before.
+    std::uint32_t line = 0;
+    bool inferred = false;
+  };
+  /// All calls of one function by way of the same callers.
+  struct Callee {
+    std::string_view name{};  ///< Empty for the caller's own code.
+    std::uint32_t depth = 1;
+    std::uint64_t calls = 0;
+    std::uint64_t median_calls = 0;
+    Expense spent{};
+    Expense median_spent{};
+  };
+
+  Profile::Thread thread{};
+  std::optional<std::uint64_t> from_ns{};
+  std::optional<std::uint64_t> to_ns{};
+  Expense spent{};
+  std::uint64_t off_cpu_ns = 0;
+  /// None if the recording has no context switches. All time that was not traced then counts as off the CPU.
+  std::optional<std::uint64_t> switches{};
+  std::vector<Caller> stack{};    ///< Innermost first.
+  std::vector<Callee> callees{};  ///< Those that make a difference, each before its own.
+};
+
+}  // namespace tracedec

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "core/call_graph.h"
+
+namespace tracedec {
+
+/// The profile must have lines and whole stacks.
+CallGraph make_call_graph(const Profile& profile);
+
+}  // namespace tracedec
