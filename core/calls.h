@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <memory>
 #include <optional>
@@ -36,11 +37,34 @@ enum class Exit : std::uint8_t {
   inlined,
 };
 
+/// The names used in all output.
+inline std::string_view name(Entry entry) {
+  constexpr auto names = std::to_array<std::string_view>(
+      {"call", "tail-call", "handler", "start", "jump-in", "found", "inferred", "resumed", "inline-in"});
+  return names[static_cast<std::size_t>(entry)];
+}
+inline std::string_view name(Exit exit) {
+  constexpr auto names = std::to_array<std::string_view>(
+      {"return", "jump-out", "unwound", "suspended", "cut", "end", "inline-out"});
+  return names[static_cast<std::size_t>(exit)];
+}
+
+/// An address, in a form that is the same in every address space.
+struct Place {
+  std::uint64_t offset = no_address;
+  ImageId image = 0;
+
+  auto operator<=>(const Place&) const = default;
+};
+
 /// A real function on a stack.
 struct Frame {
   const Scope* function = nullptr;
   const Location* call_site = nullptr;  ///< In the frame below; null in the lowest.
   bool inferred = false;
+  // A stage has these two only if it needs return places.
+  bool is_handler = false;  ///< `return_place` is where its caller was interrupted.
+  Place return_place{};
 };
 
 /// What has come to be known of the callers of a stack whose beginning the trace does not show.
@@ -48,6 +72,8 @@ struct Ancestry {
   struct Caller {
     const Scope* function;
     const Location* site;  ///< Of its call.
+    Place return_place;
+    bool was_interrupted;
   };
   std::vector<Caller> callers;  ///< Innermost first. Only grows.
 };
@@ -91,6 +117,7 @@ class CallStage {
     bool durations = false;  ///< Time then also advances between timestamps.
     bool frames =
         true;  ///< If not, it gets no events, and `run_through` where that can stand for the others.
+    bool return_places = false;  ///< Only with `frames`.
   };
 
   virtual ~CallStage() = default;

@@ -14,6 +14,9 @@ struct StackPart {
   const Location* location = nullptr;
   std::uint32_t hidden = 0;  ///< How many of the innermost are left out.
   bool inferred = false;
+  // Only for a writer that needs addresses.
+  bool is_return = false;  ///< The address follows a call. Otherwise execution stopped there.
+  std::uint64_t address = no_address;
 };
 
 /// One instruction, which stands for all since the thread's last sample.
@@ -66,12 +69,17 @@ class TimelineWriter {
   virtual void write(const Batch& thread, const Gap& gap) = 0;
   /// A value from PTWRITE or another instrument. Only among frame events.
   virtual void write_value(const Batch& /*thread*/, const Event& /*event*/) {}
+  /// Among frame events: how far the thread has come at the gap or value that follows.
+  virtual void note_totals(const Batch& /*thread*/, const Totals& /*totals*/) {}
 
   /// One call of an inlined function may enter and leave its frame many times. If the writer wants to know,
   /// it is told when the instruction runs that begins a call, whether or not the frame is open then. Only
   /// the event's scope, time and totals are set.
   virtual bool wants_inlined_calls() const { return false; }
   virtual void begin_inlined_call(const Batch& /*thread*/, const FrameEvent& /*event*/) {}
+
+  /// Whether each part of a sample's stack should have its address, in the batch's `space`.
+  virtual bool needs_addresses() const { return false; }
 
   /// False once it wants no more.
   virtual bool is_open() const = 0;

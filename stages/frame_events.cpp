@@ -59,10 +59,12 @@ class FrameEvents final : public CallStage {
     if (event.kind == EventKind::ptwrite || event.kind == EventKind::instrumentation) {
       const Thread& thread = thread_for(view);
       if (filter_.names_function() && (thread.open.empty() || thread.open.back().depth == 0)) return;
+      writer_.note_totals(view.batch, thread.totals);
       writer_.write_value(view.batch, event);
     }
     if (event.kind != EventKind::gap) return;
     if (min_duration_ns_ == 0) write_entries(thread_for(view));
+    writer_.note_totals(view.batch, thread_for(view).totals);
     writer_.write(view.batch, view.batch.gaps[event.value]);
   }
 

@@ -17,7 +17,9 @@ class Sampler final : public CallStage {
         filter_(filter),
         writer_(writer) {}
 
-  Needs needs() const override { return {.time = true, .cycles = true, .durations = is_timed()}; }
+  Needs needs() const override {
+    return {.time = true, .cycles = true, .durations = is_timed(), .return_places = needs_addresses_};
+  }
 
   void run(const ThreadView& thread, std::size_t first, std::size_t end) override {
     Progress& progress = threads_[thread.index];
@@ -63,6 +65,7 @@ class Sampler final : public CallStage {
     const BlockPart& part = parts[std::min(last.part, parts.size() - 1)];
     const std::uint64_t ip = last.space->address_of(table_[last.block]) + part.last_offset;
     Batch batch = thread.batch;
+    batch.space = last.space;
     if (filter_.names_function()) std::tie(batch.time_ns, batch.cpu) = std::tie(last.time_ns, last.cpu);
     write(progress, batch, last.frames_gone, {batch.time_ns, ip, part.location});
   }
@@ -173,11 +176,22 @@ class Sampler final : public CallStage {
     elapsed_ns_ += duration;
   }
 
+  void add_addresses(const AddressSpace& space, std::span<const Frame> frames, std::uint64_t ip) {
+    for (std::size_t i = 1; i < frames.size(); ++i) {
+      const Place& place = frames[i].return_place;
+      const auto bias = place.offset != no_address ? space.bias_of(place.image) : std::nullopt;
+      stack_[i - 1].is_return = !frames[i].is_handler;
+      stack_[i - 1].address = bias ? *bias + place.offset : no_address;
+    }
+    stack_.back().address = ip;
+  }
+
   void write(Progress& progress, const Batch& thread, std::span<const Frame> frames, Sample sample) {
     stack_.clear();
     for (std::size_t i = 0; i < frames.size(); ++i)
       stack_.push_back(
           {i + 1 < frames.size() ? frames[i + 1].call_site : sample.location, 0, frames[i].inferred});
+    if (needs_addresses_) add_addresses(*thread.space, frames, sample.ip);
     if (filter_.depth() != FrameFilter::any_depth) filter_.cut(stack_);
     std::ranges::reverse(stack_);
     sample.stack = stack_;
@@ -191,6 +205,7 @@ class Sampler final : public CallStage {
   InlineFrames frames_;
   FrameFilter& filter_;
   TimelineWriter& writer_;
+  bool needs_addresses_ = writer_.needs_addresses();
   ById<Progress> threads_;
   ById<std::uint16_t> sizes_;     // By block: far denser than the table.
   std::uint64_t elapsed_ns_ = 0;  // In this run of blocks.

@@ -105,6 +105,8 @@ Json to_json(const SymbolCounts& symbols) {
 
 std::string quoted(std::string_view text) { return dump(text); }
 
+std::string valid_utf8(std::string_view text) { return Json::parse(dump(text)); }
+
 std::string gap_line(const Gap& gap) {
   Json line = {{"type", "gap"}};
   line.update(to_json(gap));

@@ -12,6 +12,9 @@ namespace tracedec::json {
 /// A string with its quotes.
 std::string quoted(std::string_view text);
 
+/// For other formats whose text must be UTF-8.
+std::string valid_utf8(std::string_view text);
+
 /// A gap as one line of a listing.
 std::string gap_line(const Gap& gap);
 

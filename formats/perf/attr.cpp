@@ -10,16 +10,6 @@
 namespace tracedec::perf {
 namespace {
 
-constexpr std::uint64_t exclude_user_flag = 1 << 4;
-constexpr std::uint64_t exclude_kernel_flag = 1 << 5;
-constexpr std::uint64_t mmap_flag = 1 << 8;
-constexpr std::uint64_t comm_flag = 1 << 9;
-constexpr std::uint64_t frequency_flag = 1 << 10;
-constexpr std::uint64_t task_flag = 1 << 13;
-constexpr std::uint64_t sample_id_all_flag = 1 << 18;
-constexpr std::uint64_t mmap2_flag = 1 << 23;
-constexpr std::uint64_t clock_id_flag = 1 << 25;
-
 constexpr std::uint32_t hardware_type = 0;
 constexpr std::uint32_t software_type = 1;
 constexpr std::uint32_t tracepoint_type = 2;
@@ -69,12 +59,12 @@ Attr Attr::parse(Bytes bytes) {
   const std::int32_t clock_id = fields.i32();
   attr.regs_intr = fields.u64();
 
-  if ((flags & frequency_flag) == 0) attr.fixed_period = period;
-  if ((flags & clock_id_flag) != 0) attr.clock_id = clock_id;
-  attr.exclude_user = (flags & exclude_user_flag) != 0;
-  attr.exclude_kernel = (flags & exclude_kernel_flag) != 0;
-  attr.sample_id_all = (flags & sample_id_all_flag) != 0;
-  attr.tracks_tasks = (flags & (mmap_flag | comm_flag | task_flag | mmap2_flag)) != 0;
+  if ((flags & flag::frequency) == 0) attr.fixed_period = period;
+  if ((flags & flag::clock_id) != 0) attr.clock_id = clock_id;
+  attr.exclude_user = (flags & flag::exclude_user) != 0;
+  attr.exclude_kernel = (flags & flag::exclude_kernel) != 0;
+  attr.sample_id_all = (flags & flag::sample_id_all) != 0;
+  attr.tracks_tasks = (flags & (flag::mmap | flag::comm | flag::task | flag::mmap2)) != 0;
   return attr;
 }
 

@@ -38,6 +38,19 @@ inline constexpr std::uint64_t code_page_size = 1 << 23;
 inline constexpr std::uint64_t weight_struct = 1 << 24;
 }  // namespace sampled
 
+/// The bits of its word of flags.
+namespace flag {
+inline constexpr std::uint64_t exclude_user = 1 << 4;
+inline constexpr std::uint64_t exclude_kernel = 1 << 5;
+inline constexpr std::uint64_t mmap = 1 << 8;
+inline constexpr std::uint64_t comm = 1 << 9;
+inline constexpr std::uint64_t frequency = 1 << 10;
+inline constexpr std::uint64_t task = 1 << 13;
+inline constexpr std::uint64_t sample_id_all = 1 << 18;
+inline constexpr std::uint64_t mmap2 = 1 << 23;
+inline constexpr std::uint64_t clock_id = 1 << 25;
+}  // namespace flag
+
 /// What is needed of a perf_event_attr.
 struct Attr {
   static constexpr std::size_t first_published_size = 64;

@@ -8,7 +8,7 @@
 
 namespace tracedec::perf {
 
-/// The records that are read; `record_name` knows the others too.
+/// The records that are read or written; `record_name` knows the others too.
 enum class RecordType : std::uint8_t {
   mmap = 1,
   lost = 2,
@@ -29,6 +29,7 @@ enum class RecordType : std::uint8_t {
   id_index = 69,
   auxtrace_info = 70,
   auxtrace = 71,
+  auxtrace_error = 72,
   event_update = 78,
   time_conv = 79,
   header_feature = 80,

@@ -46,7 +46,7 @@ bool Bundle::play(Replay& replay) const {
   const Gap* gaps = gaps_.data();
   const std::uint64_t* cycles = cycles_.data();
   const std::uint64_t* durations = durations_.data();
-  std::span restacks(changes.restacks);
+  Attachments attachments{changes.restacks, changes.return_places};
   std::size_t changes_done = 0;
   for (auto [batch, changes_end] : batches_) {
     take(batch.blocks, blocks);
@@ -56,14 +56,15 @@ bool Bundle::play(Replay& replay) const {
     take(batch.durations, durations);
     const auto own = std::span(changes.list).first(changes_end).subspan(changes_done);
     changes_done = changes_end;
-    if (!replay.play(batch, own, restacks)) return false;
+    if (!replay.play(batch, own, attachments)) return false;
   }
   return true;
 }
 
 void Bundle::clear() {
   const auto clear_all = [](auto&... lists) { (lists.clear(), ...); };
-  clear_all(changes.list, changes.restacks, batches_, blocks_, events_, gaps_, cycles_, durations_);
+  clear_all(changes.list, changes.restacks, changes.return_places, batches_, blocks_, events_, gaps_, cycles_,
+            durations_);
   changes.restacked_frames = 0;
 }
 

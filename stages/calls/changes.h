@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <span>
 #include <vector>
 
 #include "core/calls.h"
@@ -31,6 +32,13 @@ struct Changes {
   std::vector<Change> list{};
   std::vector<std::shared_ptr<Restack>> restacks{};
   std::size_t restacked_frames = 0;
+  std::vector<Place> return_places{};  ///< One for each frame entered, if they are needed.
+};
+
+/// What some changes have outside of their list.
+struct Attachments {
+  std::span<const std::shared_ptr<Restack>> restacks{};
+  std::span<const Place> return_places{};
 };
 
 }  // namespace tracedec::calls

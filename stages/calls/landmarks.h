@@ -7,17 +7,10 @@
 
 #include "core/block_table.h"
 #include "core/by_id.h"
+#include "core/calls.h"
 #include "core/symbols.h"
 
 namespace tracedec::calls {
-
-/// An address, in a form that is the same in every address space.
-struct Place {
-  std::uint64_t offset = no_address;
-  ImageId image = 0;
-
-  auto operator<=>(const Place&) const = default;
-};
 
 /// Where control goes.
 struct Target {

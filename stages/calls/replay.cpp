@@ -29,13 +29,16 @@ void Replay::take_events(ThreadView& thread, std::size_t end) {
   }
 }
 
-inline void Replay::enter(ThreadView& thread, const Scope* function, const Location* call_site, Entry entry,
-                          bool inferred) {
+inline void Replay::enter(ThreadView& thread, const Change& change, std::span<const Place>& return_places) {
   Frame& frame = thread.stack.emplace_back();
-  frame.function = function;
-  frame.call_site = call_site;
-  frame.inferred = inferred;
-  stage_.enter(thread, entry);
+  frame.function = change.function;
+  frame.call_site = change.call_site;
+  if (!return_places.empty()) [[unlikely]] {
+    frame.is_handler = change.entry == Entry::handler;
+    frame.return_place = return_places.front();
+    return_places = return_places.subspan(1);
+  }
+  stage_.enter(thread, change.entry);
 }
 
 inline void Replay::leave(ThreadView& thread, Exit exit) {
@@ -47,23 +50,29 @@ void Replay::restack(ThreadView& thread, const Restack& stack) {
   while (!thread.stack.empty()) leave(thread, stack.exit);
   thread.ancestry = stack.lineage;
   thread.ancestors_shown = stack.lineage ? stack.lineage->callers.size() : 0;
-  const Location* site = nullptr;
+  const Ancestry::Caller* below = nullptr;
+  const auto push = [&](Frame frame, Entry entry) {
+    if (below != nullptr)
+      frame = {frame.function, below->site, frame.inferred, below->was_interrupted, below->return_place};
+    thread.stack.push_back(frame);
+    stage_.enter(thread, entry);
+  };
   for (std::size_t i = thread.ancestors_shown; i-- > stack.ancestors_known;) {
     const Ancestry::Caller& caller = stack.lineage->callers[i];
-    enter(thread, caller.function, std::exchange(site, caller.site), Entry::inferred, true);
+    push({.function = caller.function, .inferred = true}, Entry::inferred);
+    below = &caller;
   }
   for (const Frame& frame : stack.frames) {
-    enter(thread, frame.function, site != nullptr ? std::exchange(site, nullptr) : frame.call_site,
-          stack.entry, frame.inferred);
+    push(frame, stack.entry);
+    below = nullptr;
   }
 }
 
-inline void Replay::apply(ThreadView& thread, const Change& change,
-                          std::span<const std::shared_ptr<Restack>>& restacks) {
+inline void Replay::apply(ThreadView& thread, const Change& change, Attachments& attachments) {
   if (change.events > events_done_ && needs_frames_) take_events(thread, change.events);
   run_to(thread, change.position);
   if (change.kind == Change::Kind::enter) {
-    enter(thread, change.function, change.call_site, change.entry);
+    enter(thread, change, attachments.return_places);
   } else if (change.kind == Change::Kind::leave) {
     leave(thread, change.exit);
   } else if (change.kind == Change::Kind::replace) {
@@ -72,15 +81,14 @@ inline void Replay::apply(ThreadView& thread, const Change& change,
     thread.stack.back().inferred = false;
     stage_.enter(thread, change.entry);
   } else {
-    const Restack& stack = *restacks.front();
-    restacks = restacks.subspan(1);
+    const Restack& stack = *attachments.restacks.front();
+    attachments.restacks = attachments.restacks.subspan(1);
     for (const Ancestry::Caller& caller : stack.new_ancestors) stack.lineage->callers.push_back(caller);
     if (change.kind == Change::Kind::restack || thread.stack.empty()) restack(thread, stack);
   }
 }
 
-bool Replay::play(const Batch& batch, std::span<const Change> changes,
-                  std::span<const std::shared_ptr<Restack>>& restacks) {
+bool Replay::play(const Batch& batch, std::span<const Change> changes, Attachments& attachments) {
   while (threads_.size() <= batch.thread) threads_.push_back({.index = threads_.size()});
   ThreadView& thread = threads_[batch.thread];
   const auto time_ns = std::max(thread.batch.time_ns, batch.time_ns);
@@ -92,12 +100,13 @@ bool Replay::play(const Batch& batch, std::span<const Change> changes,
   while (!changes.empty()) {
     const auto is_restack = [](const Change& change) { return change.kind >= Change::Kind::restack; };
     std::size_t plain = needs_frames_ ? 0 : changes.size();
-    if (plain > 0 && !restacks.empty()) plain = std::ranges::find_if(changes, is_restack) - changes.begin();
+    if (plain > 0 && !attachments.restacks.empty())
+      plain = std::ranges::find_if(changes, is_restack) - changes.begin();
     if (plain > 0) {
       thread.stack.resize(stage_.run_through(thread, blocks_done_, changes.first(plain)));
       blocks_done_ = changes[plain - 1].position;
     } else {
-      apply(thread, changes.front(), restacks);
+      apply(thread, changes.front(), attachments);
     }
     changes = changes.subspan(std::max<std::size_t>(plain, 1));
   }

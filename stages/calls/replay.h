@@ -11,17 +11,15 @@ class Replay {
  public:
   explicit Replay(CallStage& stage) : stage_(stage) {}
 
-  /// Takes the `restacks` that it needs off their front. Returns false to end the run.
-  bool play(const Batch& batch, std::span<const Change> changes,
-            std::span<const std::shared_ptr<Restack>>& restacks);
+  /// Takes the `attachments` that it needs off their front. Returns false to end the run.
+  bool play(const Batch& batch, std::span<const Change> changes, Attachments& attachments);
   void finish();
 
  private:
-  void apply(ThreadView& thread, const Change& change, std::span<const std::shared_ptr<Restack>>& restacks);
+  void apply(ThreadView& thread, const Change& change, Attachments& attachments);
   void run_to(ThreadView& thread, std::size_t position);
   void take_events(ThreadView& thread, std::size_t end);
-  void enter(ThreadView& thread, const Scope* function, const Location* call_site, Entry entry,
-             bool inferred = false);
+  void enter(ThreadView& thread, const Change& change, std::span<const Place>& return_places);
   void leave(ThreadView& thread, Exit exit);
   void restack(ThreadView& thread, const Restack& stack);
 

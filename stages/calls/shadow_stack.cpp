@@ -37,11 +37,11 @@ void ShadowStack::replace_top(const Scope* function, Entry entry, Exit exit) {
   change.function = function;
 }
 
-void ShadowStack::infer_caller(const Scope* function, const Location& site) {
+void ShadowStack::infer_caller(const Ancestry::Caller& caller) {
   pop(Exit::ret);
-  stack_.lineage->unsent.push_back({function, &site});
+  stack_.lineage->unsent.push_back(caller);
   ++stack_.lineage->known;
-  stack_.frames.push_back({{.function = function, .inferred = true}});
+  stack_.frames.push_back({{.function = caller.function, .inferred = true}});
   write_restack(Change::Kind::ancestor, Entry::inferred, Exit::ret, true);
 }
 

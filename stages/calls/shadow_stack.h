@@ -15,12 +15,10 @@ struct ShadowFrame : Frame {
     return function == caller && (calls_made >> call_number & 1) != 0;
   }
 
-  Place return_place{};
   const Scope* before_jump = nullptr;         ///< The function that this one took the place of.
   const BlockFacts* call_by_thunk = nullptr;  ///< That `thunk` will complete.
   std::uint64_t calls_made = 0;  ///< A bit for each call number. One of them may have been to setjmp.
   Thunk thunk{};                 ///< That its next return belongs to.
-  bool is_handler = false;       ///< `return_place` is where its caller was interrupted.
   bool is_finished = false;      ///< A handler or fiber that has returned, into the code that ends it.
   bool is_restacked = false;     ///< It was part of the thread's last `Restack`.
 };
@@ -41,6 +39,7 @@ struct Journal {
   Changes* changes = nullptr;
   std::uint32_t position = 0;
   std::uint32_t events = 0;
+  bool keeps_return_places = false;
 };
 
 /// One thread's stack. Writes down all that is done to it.
@@ -67,6 +66,8 @@ class ShadowStack {
     change.entry = entry;
     change.function = function;
     change.call_site = call_site;
+    if (journal_->keeps_return_places) [[unlikely]]
+      journal_->changes->return_places.push_back(return_place);
   }
   [[gnu::always_inline]] void pop(Exit exit) {
     stack_.frames.pop_back();
@@ -75,7 +76,7 @@ class ShadowStack {
   void replace_top(const Scope* function, Entry entry, Exit exit);
 
   /// The only frame returns to a caller that has not been seen.
-  void infer_caller(const Scope* function, const Location& site);
+  void infer_caller(const Ancestry::Caller& caller);
 
   /// Starts a stack of one frame. With `Exit::suspended` the old one waits as a fiber.
   void begin(const Scope* function, Entry entry, Exit exit);

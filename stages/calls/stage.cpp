@@ -49,7 +49,7 @@ class CallsStage final : public Stage {
     std::unique_ptr<Tracker>& tracker = trackers_[batch.thread];
     // A fiber may go on in any thread of its process.
     const std::int64_t process = batch.pid ? *batch.pid : -2 - std::int64_t{batch.thread};
-    if (!tracker) tracker = std::make_unique<Tracker>(landmarks_, fibers_[process]);
+    if (!tracker) tracker = std::make_unique<Tracker>(landmarks_, fibers_[process], needs_.return_places);
     return *tracker;
   }
 

@@ -16,7 +16,7 @@ bool is_named(const Scope* function) { return function->function->coverage == Co
 }  // namespace
 
 void Tracker::track(const Batch& batch, bool after_hole, Changes& changes) {
-  journal_ = {&changes};
+  journal_ = {.changes = &changes, .keeps_return_places = journal_.keeps_return_places};
   if (after_hole) forget();
   if (!batch.blocks.empty()) isa_ = batch.block(batch.blocks.front()).isa;
   std::size_t done = 0;
@@ -140,7 +140,8 @@ void Tracker::return_elsewhere(const BlockFacts& from, const Target& to) {
   if (to.is_entry && from.pops_arguments) return go_on(to);
   if (stack_.resume(to.place)) return;
   if (is_lowest && stack_.has_unknown_callers() && follows_call && !to.is_entry)
-    return stack_.infer_caller(to.function, landmarks_.locate({to.place.offset - 1, to.place.image}));
+    return stack_.infer_caller(
+        {to.function, &landmarks_.locate({to.place.offset - 1, to.place.image}), to.place, false});
   // Some unwinders return to themselves, to keep the processor's own stack in step.
   if (to.function == top.function && !follows_call) return;
   if (top.is_handler ? !follows_call || is_departing_ : is_lowest && !stack_.has_unknown_callers()) {
@@ -236,7 +237,7 @@ void Tracker::return_far(const Target& to) {
     while (stack_.depth() > *handler + 1) stack_.pop(Exit::unwound);
     stack_.replace_top(to.function, Entry::handler, Exit::ret);
   } else if (stack_.depth() == 1 && stack_.has_unknown_callers() && !to.is_entry) {
-    stack_.infer_caller(to.function, landmarks_.locate(to.place));
+    stack_.infer_caller({to.function, &landmarks_.locate(to.place), to.place, true});
   } else {
     begin(to, Exit::unwound);
   }

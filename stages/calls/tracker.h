@@ -9,7 +9,10 @@ namespace tracedec::calls {
 /// Works out from one thread's flow what happens to its stack. docs/call-stacks.md gives the rules.
 class Tracker {
  public:
-  Tracker(Landmarks& landmarks, Fibers& fibers) : landmarks_(landmarks), stack_(journal_, fibers) {}
+  Tracker(Landmarks& landmarks, Fibers& fibers, bool keeps_return_places = false)
+      : landmarks_(landmarks),
+        journal_{.keeps_return_places = keeps_return_places},
+        stack_(journal_, fibers) {}
   Tracker(const Tracker&) = delete;
   Tracker& operator=(const Tracker&) = delete;
 

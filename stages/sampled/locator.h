@@ -37,6 +37,9 @@ class Locator {
 
   const std::vector<SampledEvent>& events() const { return source_.events; }
 
+  /// Of the samples visited so far.
+  std::uint32_t thread_count() const { return static_cast<std::uint32_t>(thread_numbers_.size()); }
+
   /// In file order.
   void for_each(const Visitor& visit);
 
