@@ -36,11 +36,19 @@ inline constexpr const char* synth_footer = R"(Examples:
 inline constexpr const char* report_footer = R"(Examples:
   tracedec report perf.data                               by real function
   tracedec report --by inline --weight cycles             inlined copies count for their own function
-  tracedec report --by line --within parse --format jsonl)";
+  tracedec report --by line --within parse --format jsonl
+  tracedec report --function parse                        source and instructions, with counts
+  tracedec report --latency                               how long each function's calls take
+  tracedec report --function serve --slowest 5            why those calls were slow
+  tracedec report --html report.html)";
 
 inline constexpr const char* export_footer = R"(Examples:
   tracedec export perf.data --to folded -o stacks.folded
-  tracedec export --to folded --weight cycles | flamegraph.pl > cycles.svg)";
+  tracedec export --to folded --weight cycles | flamegraph.pl > cycles.svg
+  tracedec export --to pprof -o app.pb.gz                 for go tool pprof
+  tracedec export --to perfetto --min-duration 1us -o app.pftrace
+  tracedec export --to lcov --binary app -o app.info      for genhtml
+  tracedec export --to bolt -o profiles/                  a file for each binary)";
 
 inline constexpr const char* pack_footer = R"(Examples:
   tracedec pack perf.data -o run.tar.zst

@@ -11,6 +11,20 @@
 
 namespace tracedec {
 
+/// How things stood at a frame event.
+struct Reading {
+  static constexpr std::uint64_t no_time = ~std::uint64_t{0};
+
+  Reading() = default;
+  explicit Reading(const FrameEvent& event)
+      : totals(event.totals), time_ns(event.time_ns.value_or(no_time)) {}
+
+  bool has_time() const { return time_ns != no_time; }
+
+  Totals totals{};
+  std::uint64_t time_ns = no_time;
+};
+
 /// What a call or a part of it took, callees included.
 struct Expense {
   Totals traced{};
@@ -37,15 +51,12 @@ struct Expense {
 
   std::uint64_t untraced_ns() const { return wall_ns - std::min(wall_ns, traced.traced_ns); }
 
-  /// Of two readings of a thread, what lies between.
-  Expense since(const Expense& before) const {
-    Expense between = without(before);
-    if (before.wall_ns == 0) between.wall_ns = 0;
-    return between;
+  /// From one of a thread's events to a later one.
+  static Expense between(const Reading& first, const Reading& last) {
+    return {{last.totals.instructions - first.totals.instructions, last.totals.cycles - first.totals.cycles,
+             last.totals.traced_ns - first.totals.traced_ns},
+            first.has_time() ? last.time_ns - first.time_ns : 0};
   }
-
-  /// Its `wall_ns` is the time, or 0 if that is unknown.
-  static Expense reading(const FrameEvent& event) { return {event.totals, event.time_ns.value_or(0)}; }
 };
 
 /// How long the calls of one function took.

@@ -172,7 +172,7 @@ class Writer {
 
   std::uint64_t string(std::string_view text) {
     const auto [entry, is_new] = strings_.try_emplace(std::string(text), strings_.size());
-    if (is_new) message_.add_string(profile_field::string, std::string(text));
+    if (is_new) message_.add_string(profile_field::string, json::valid_utf8(text));
     return entry->second;
   }
 

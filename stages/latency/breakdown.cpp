@@ -78,7 +78,7 @@ void Breakdown::write(const Batch& batch, const FrameEvent& event) {
   if (event.exit) {
     for (Subject* subject : thread.running) {
       if (subject->path.size() == 1 || !is_inside(thread, *subject, thread.frames.size())) continue;
-      const Expense spent = Expense::reading(event).since(thread.frames.back().start);
+      const Expense spent = Expense::between(thread.frames.back().start, Reading(event));
       subject->nodes[subject->path.back()].spent += spent;
       subject->path.pop_back();
       subject->nodes[subject->path.back()].in_callees += spent;
@@ -91,7 +91,7 @@ void Breakdown::write(const Batch& batch, const FrameEvent& event) {
       if (!event.scope->is_inlined() && is_call(event.entry)) ++subject->nodes[subject->path.back()].calls;
     }
     thread.frames.push_back(
-        {{event.scope, event.call_file, event.call_line, event.inferred}, Expense::reading(event)});
+        {{event.scope, event.call_file, event.call_line, event.inferred}, Reading(event)});
   }
   start_subjects(thread, batch);
   unfinished_ -= std::erase_if(thread.running, [&](const Subject* subject) {
@@ -154,7 +154,7 @@ std::vector<SlowCall> Breakdown::explained(const Sideband& sideband) {
     SlowCall& call = calls.emplace_back(subject.shown);
     call.spent = subject.call.spent;
     compare(subject, subject.nodes.front(), subjects_.back().nodes.front(), 1, call.callees);
-    if (subject.call.from_ns == 0) continue;
+    if (subject.call.from_ns == Reading::no_time) continue;
     call.from_ns = subject.call.from_ns;
     call.to_ns = subject.call.to_ns;
     call.off_cpu_ns = call.spent.untraced_ns();

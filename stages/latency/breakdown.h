@@ -45,7 +45,7 @@ class Breakdown final : public TimelineWriter {
   };
   struct Frame {
     SlowCall::Caller called;  // With the place of its own call.
-    Expense start;
+    Reading start;
   };
   struct Thread {
     std::vector<Frame> frames{};

@@ -47,7 +47,7 @@ void CallTimer::enter(Thread& thread, const FrameEvent& event) {
   // Filled in place: a copy would wait for each of the small stores before it.
   Frame& frame = thread.frames.emplace_back();
   frame.scope = &scope;
-  frame.start = Expense::reading(event);
+  frame.start = Reading(event);
   frame.first_event = thread.events;
   frame.gaps = thread.gaps;
   frame.fate = fate_of(thread, event.entry);
@@ -59,19 +59,19 @@ void CallTimer::enter(Thread& thread, const FrameEvent& event) {
   }
 }
 
-void CallTimer::add_frame(const Thread& thread, std::size_t depth, const Expense& end,
+void CallTimer::add_frame(const Thread& thread, std::size_t depth, const Reading& end,
                           TimedCall& call) const {
   const Frame& frame = thread.frames[depth - 1];
   if (call.depth == 0) {
     call.depth = static_cast<std::uint32_t>(depth);
     call.first_event = frame.first_event;
-    call.from_ns = frame.start.wall_ns;
+    call.from_ns = frame.start.time_ns;
   }
-  call.spent += end.since(frame.start);
+  call.spent += Expense::between(frame.start, end);
   call.last_event = thread.events;
-  call.to_ns = end.wall_ns;
+  call.to_ns = end.time_ns;
   // The trace's time began during the call.
-  if (unit_ == Weight::time && frame.start.wall_ns == 0) call.fate = Fate::open;
+  if (unit_ == Weight::time && !frame.start.has_time()) call.fate = Fate::open;
 }
 
 void CallTimer::leave(Thread& thread, const FrameEvent& event) {
@@ -79,13 +79,13 @@ void CallTimer::leave(Thread& thread, const FrameEvent& event) {
   const Fate fate = fate_of(thread, frame, *event.exit);
   if (frame.scope->is_inlined()) {
     TimedCall& call = thread.slots[frame.slot].call;
-    add_frame(thread, thread.frames.size(), Expense::reading(event), call);
+    add_frame(thread, thread.frames.size(), Reading(event), call);
     if (fate != Fate::whole) call.fate = fate;
   } else {
     end_slots(thread);
     thread.first_slot = frame.slot;
     TimedCall call{.scope = frame.scope, .thread = thread.index, .fate = fate};
-    add_frame(thread, thread.frames.size(), Expense::reading(event), call);
+    add_frame(thread, thread.frames.size(), Reading(event), call);
     if (frame.is_counted) take(call);
   }
   thread.frames.pop_back();
@@ -103,8 +103,8 @@ void CallTimer::begin_inlined_call(const Batch& batch, const FrameEvent& event) 
     if (!frame.scope->is_inlined()) break;
     if (frame.scope != event.scope) continue;
     if (std::exchange(frame.has_begun, true)) {
-      add_frame(thread, depth, Expense::reading(event), slot.call);
-      frame.start = Expense::reading(event);
+      add_frame(thread, depth, Reading(event), slot.call);
+      frame.start = Reading(event);
       frame.first_event = thread.events;
     }
     frame.fate = Fate::whole;

@@ -17,7 +17,7 @@ struct TimedCall {
 
   const Scope* scope = nullptr;
   Expense spent{};
-  std::uint64_t from_ns = 0;  ///< 0 if unknown.
+  std::uint64_t from_ns = Reading::no_time;
   std::uint64_t to_ns = 0;
   // Where it lies among its thread's frame events, which are the same in every run.
   std::uint64_t first_event = 0;
@@ -51,7 +51,7 @@ class CallTimer : public TimelineWriter {
 
   struct Frame {
     const Scope* scope;
-    Expense start;
+    Reading start;
     std::uint64_t first_event;
     std::uint64_t gaps;      // The thread's, when it was entered.
     std::uint32_t slot;      // Of an inlined frame. For a real one, the thread's `first_slot` before.
@@ -79,7 +79,7 @@ class CallTimer : public TimelineWriter {
   std::uint32_t slot_for(Thread& thread, const Scope& copy);
   void enter(Thread& thread, const FrameEvent& event);
   void leave(Thread& thread, const FrameEvent& event);
-  void add_frame(const Thread& thread, std::size_t depth, const Expense& end, TimedCall& call) const;
+  void add_frame(const Thread& thread, std::size_t depth, const Reading& end, TimedCall& call) const;
   void end_slots(Thread& thread);
 
   Weight unit_;
