@@ -11,7 +11,7 @@ namespace tracedec {
 
 /// All the code of an image that has source lines, whether it ran or not.
 struct Outline {
-  /// A row of the line table, in file offsets.
+  /// A row of the line table, or its part in one scope, in file offsets.
   struct Stretch {
     std::uint64_t start = 0;
     std::uint64_t end = 0;

@@ -44,4 +44,10 @@ std::optional<std::uint32_t> InlineTree::copy_at(std::uint64_t address) const {
   return entry != nullptr ? std::optional(entry->value) : std::nullopt;
 }
 
+std::optional<std::uint64_t> InlineTree::next_change(std::uint64_t address) const {
+  if (const auto* entry = innermost_.at(address)) return entry->end;
+  const auto* next = innermost_.after(address);
+  return next != nullptr ? std::optional(next->start) : std::nullopt;
+}
+
 }  // namespace tracedec::dwarf

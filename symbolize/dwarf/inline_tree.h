@@ -26,6 +26,9 @@ class InlineTree {
   /// The index of the innermost copy.
   std::optional<std::uint32_t> copy_at(std::uint64_t address) const;
 
+  /// Where the answer of `copy_at` may next change, if anywhere.
+  std::optional<std::uint64_t> next_change(std::uint64_t address) const;
+
  private:
   std::vector<Copy> copies_;
   RangeMap<std::uint32_t> innermost_;

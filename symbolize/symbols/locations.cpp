@@ -33,6 +33,14 @@ std::vector<const Scope*> Locations::entered_at(std::uint64_t file_offset) {
   return scopes;
 }
 
+std::uint64_t Locations::rest_of_copy(std::uint64_t file_offset) {
+  const dwarf::Die subprogram = functions_.at(file_offset).subprogram;
+  const auto address = tables_.layout().address_of(file_offset);
+  if (!subprogram || !address) return no_address;
+  const auto change = trees_.try_emplace(subprogram, subprogram).first->second.inlined.next_change(*address);
+  return change ? *change - *address : no_address;
+}
+
 dwarf::Die Locations::die_of(const Scope& scope) {
   return scope.is_inlined() ? static_cast<const InlinedScope&>(scope).die
                             : functions_.at(scope.entry).subprogram;

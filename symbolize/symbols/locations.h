@@ -20,6 +20,9 @@ class Locations {
   const Location& at(std::uint64_t file_offset);
   std::vector<const Scope*> entered_at(std::uint64_t file_offset);
 
+  /// How many bytes from here on lie in the same inlined copy, or in none. Knows nothing of a function's end.
+  std::uint64_t rest_of_copy(std::uint64_t file_offset);
+
   /// The subprogram or inlined copy that describes one of this image's scopes, if any does.
   dwarf::Die die_of(const Scope& scope);
 

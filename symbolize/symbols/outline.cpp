@@ -1,5 +1,6 @@
 #include "symbolize/symbols/outline.h"
 
+#include <algorithm>
 #include <unordered_map>
 #include <unordered_set>
 
@@ -14,7 +15,14 @@ std::vector<Outline::Stretch> stretches_of(ImageTables& tables, Locations& locat
   if (debug_info == nullptr) return stretches;
   for (const auto [start, end] : debug_info->line_ranges()) {
     const auto offset = tables.layout().offset_of(start);
-    if (offset) stretches.push_back({*offset, *offset + (end - start), &locations.at(*offset)});
+    if (!offset) continue;
+    // An inlined copy need not begin with a row.
+    for (std::uint64_t at = *offset, left = end - start; left > 0;) {
+      const std::uint64_t size = std::min(left, locations.rest_of_copy(at));
+      stretches.push_back({at, at + size, &locations.at(at)});
+      at += size;
+      left -= size;
+    }
   }
   return stretches;
 }

@@ -103,6 +103,29 @@ TEST_CASE("the lines that ran are those of the true addresses and their inlined 
   }
 }
 
+TEST_CASE("in a large C++ program, each function that ran is hit, however little of it there is") {
+  const ScratchFolder folder;
+  generator::generate({.programs = {{generator::workload("formulas")}}, .output = folder.path()});
+  const std::string arguments =
+      fmt::format(" {} --symfs {} ", word(folder / "perf.data"), word(folder / "symfs"));
+  std::set<std::string> hit;
+  for (const std::string& line :
+       split(shell_output(program + "export --to lcov --binary formulas" + arguments))) {
+    if (!line.starts_with("FNDA:") || line.starts_with("FNDA:0,")) continue;
+    const std::string name = line.substr(line.find(',') + 1);
+    hit.insert(name.substr(0, name.find(" at line ")));
+  }
+  std::set<std::string> ran;
+  for (const auto& row : objects_from("report --by line" + arguments)) {
+    if (row["type"] != "row" || row["image"] != "/opt/workloads/formulas" || row["line"].is_null()) continue;
+    std::string name = row["name"];
+    std::ranges::replace(name, ',', ';');
+    ran.insert(name);
+  }
+  CHECK(ran.size() > 100);
+  for (const std::string& name : ran) CHECK_MESSAGE(hit.contains(name), name);
+}
+
 TEST_CASE("genhtml reads it all, and finds sources that have moved") {
   const TracedProgram traced("gcc -O2 -g -fdebug-prefix-map=/=/built/../elsewhere/");
   const Finished lost = traced.export_to("lcov", "lost.info", "--binary program");
