@@ -171,7 +171,7 @@ __asm__(".globl upper, lower; .type upper, @function; .type lower, @function;"
 void upper(void);
 int main(void) { upper(); upper(); return 0; }
 )");
-  const std::string said = run_next(traced.export_to("bolt", "edges"));
+  REQUIRE(traced.export_to("bolt", "edges").status == 0);
   const auto upper =
       std::stoul(shell_output("nm " + word(traced.recorded.binary) + " | grep upper"), nullptr, 16);
   const std::string edges = read_file(traced.folder / "edges");

@@ -109,14 +109,15 @@ TEST_CASE("in a large C++ program, each function that ran is hit, however little
   const std::string arguments =
       fmt::format(" {} --symfs {} ", word(folder / "perf.data"), word(folder / "symfs"));
   std::set<std::string> hit;
-  for (const std::string& line :
-       split(shell_output(program + "export --to lcov --binary formulas" + arguments))) {
+  const std::string tracefile = shell_output(program + "export --to lcov --binary formulas" + arguments);
+  for (const std::string& line : split(tracefile)) {
     if (!line.starts_with("FNDA:") || line.starts_with("FNDA:0,")) continue;
     const std::string name = line.substr(line.find(',') + 1);
     hit.insert(name.substr(0, name.find(" at line ")));
   }
   std::set<std::string> ran;
-  for (const auto& row : objects_from("report --by line" + arguments)) {
+  const auto rows = objects_from("report --by line" + arguments);
+  for (const auto& row : rows) {
     if (row["type"] != "row" || row["image"] != "/opt/workloads/formulas" || row["line"].is_null()) continue;
     std::string name = row["name"];
     std::ranges::replace(name, ',', ';');
