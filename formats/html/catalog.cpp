@@ -19,7 +19,7 @@ std::string row_json(const Report::Row& row, Catalog::Number number, const Scale
 
 Catalog::Catalog(const Contents& contents, const Scales& scales) : scales_(scales) {
   choose(contents);
-  link(contents.profile);
+  link(contents);
 }
 
 void Catalog::choose(const Contents& contents) {
@@ -45,9 +45,11 @@ void Catalog::choose(const Contents& contents) {
 }
 
 /// Copies of one function may differ in how much of its name they have. A report has the longest.
-void Catalog::link(const Profile& profile) {
+void Catalog::link(const Contents& contents) {
   std::unordered_set<const Scope*> scopes;
-  for (const Profile::Node& node : std::span(profile.nodes).subspan(1)) scopes.insert(node.scope);
+  for (const Profile* profile : {&contents.stacks, &contents.lines}) {
+    for (const Profile::Node& node : std::span(profile->nodes).subspan(1)) scopes.insert(node.scope);
+  }
   const auto name_of = [](const Scope& scope) {
     return Name(scope.is_inlined() ? scope.name : scope.function->name, scope.function->image);
   };

@@ -30,7 +30,7 @@ class Catalog {
   using Name = std::pair<std::string_view, std::string_view>;  // With the image.
 
   void choose(const Contents& contents);
-  void link(const Profile& profile);
+  void link(const Contents& contents);
 
   const Scales& scales_;
   std::vector<std::string> entries_;

@@ -20,6 +20,19 @@ struct Line {
 /// Of one function, by file and number.
 using Lines = std::map<std::pair<std::string_view, std::uint32_t>, Line>;
 
+/// The nodes that call a function which is on their stack. As a stack has no call site twice, what was called
+/// from deeper in the recursion seems to be called by them.
+std::vector<bool> recursive_sites(const std::vector<Profile::Node>& nodes) {
+  std::vector<bool> recurses(nodes.size());
+  for (const Profile::Node& node : std::span(nodes).subspan(1)) {
+    if (node.scope->is_inlined()) continue;
+    for (auto above = node.parent; above != Profile::root && !recurses[node.parent];
+         above = nodes[above].parent)
+      recurses[node.parent] = nodes[above].scope->function == node.scope->function;
+  }
+  return recurses;
+}
+
 std::vector<Lines> lines_by_function(const Contents& contents, const Catalog& catalog) {
   std::vector<Lines> functions(catalog.size());
   for (const Report::Row& row : contents.by_line.rows) {
@@ -30,13 +43,15 @@ std::vector<Lines> lines_by_function(const Contents& contents, const Catalog& ca
     line.total += row.total;
   }
 
-  const std::vector<Profile::Node>& nodes = contents.profile.nodes;
+  const std::vector<Profile::Node>& nodes = contents.lines.nodes;
+  const std::vector<bool> recurses = recursive_sites(nodes);
   std::vector<std::uint64_t> below(nodes.size());
-  for (const Profile::Count& count : contents.profile.counts)
+  for (const Profile::Count& count : contents.lines.counts)
     below[count.node] += count.self[contents.by_line.weight];
   for (std::size_t node = nodes.size(); node-- > 1;) {
     below[nodes[node].parent] += below[node];
     if (nodes[node].parent == Profile::root || below[node] == 0) continue;
+    if (recurses[nodes[node].parent] && !nodes[node].scope->is_inlined()) continue;
     const Profile::Node& site = nodes[nodes[node].parent];
     const auto caller = catalog.find(site.scope->origin);
     const auto callee = catalog.find(nodes[node].scope->origin);

@@ -113,7 +113,7 @@ void write_page(const Contents& contents, Output& output) {
   put("functions", catalog.functions_json());
   put("real", catalog.table_json(contents.by_function));
   put("written", catalog.table_json(contents.by_inline));
-  put("flames", flames_json(contents.profile, catalog, scales));
+  put("flames", flames_json(contents.stacks, catalog, scales));
   put("source", excerpts_json(contents, catalog, scales));
   output.write("}");
   output.write(after_document);

@@ -14,7 +14,8 @@ struct Contents {
   std::vector<std::string> filters;
   const Ledger& ledger;
   Activity activity;
-  const Profile& profile;  ///< With lines and whole stacks.
+  const Profile& stacks;  ///< Whole, with inlined frames.
+  const Profile& lines;   ///< Its stacks may lack call sites that they have already.
   Report by_function;
   Report by_inline;
   Report by_line;

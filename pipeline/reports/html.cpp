@@ -23,9 +23,13 @@ Result<Ledger> report_html(const Job& job) {
   ActivityRecorder recorder(*state.program, selection.from_ns.value_or(0),
                             selection.to_ns.value_or(~std::uint64_t{0}));
   job.session.add_stage(recorder);
-  auto counted = count(job, Detail::line, Stacks::whole, {.calls = true, .cycles = true, .time = true});
+  auto counted = count(job, Detail::scope, Stacks::whole, {.calls = true, .cycles = true, .time = true});
   std::erase(state.stages, &recorder);
   if (!counted) return counted.error();
+  // Whole stacks with lines would be too many: a function that calls itself twice has one for each call.
+  const auto lines = count(job, Detail::line, Stacks::members, {.cycles = true, .time = true});
+  if (!lines) return lines.error();
+  add_symbol_warnings(state, counted->ledger);
 
   const Profile& profile = counted->profile;
   if (profile.measures.has(Weight::samples)) {
@@ -38,10 +42,11 @@ Result<Ledger> report_html(const Job& job) {
                     .filters = filters_of(job.query),
                     .ledger = counted->ledger,
                     .activity = recorder.activity(),
-                    .profile = profile,
+                    .stacks = profile,
+                    .lines = lines->profile,
                     .by_function = make_report(profile, Grouping::function, counted->weight),
                     .by_inline = make_report(profile, Grouping::inlined, counted->weight),
-                    .by_line = make_report(profile, Grouping::line, counted->weight),
+                    .by_line = make_report(lines->profile, Grouping::line, counted->weight),
                     .sources = sources,
                     .full_names = job.style.full_names},
                    output);

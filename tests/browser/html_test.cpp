@@ -364,6 +364,40 @@ int main(void) { down(5000); })")));
   CHECK(instructions == recorded.truth.threads[0].instructions);
 }
 
+TEST_CASE(
+    "a function that calls itself twice takes little memory, and its lines name only their own callees") {
+  const ScratchFolder folder;
+  Recorded recorded("gcc -O1 -g " + word(folder.write("twice.c", R"(volatile int sink;
+__attribute__((noipa)) void twice(int n);
+__attribute__((noipa)) void back(int n) { twice(n); sink++; }
+void twice(int n) {
+  if (n > 0) twice(n - 1);
+  if (n > 0) twice(n - 1);
+  if (n == 15 || n == 13) back(n - 1);
+  sink++;
+}
+int main(void) { twice(16); })")));
+  const std::string arguments = recorded.record({});
+  const auto peak_of = [&](const std::string& options) {
+    return number(
+        shell(fmt::format("ASAN_OPTIONS=quarantine_size_mb=0 /usr/bin/time -f %M env {} report -q -j1 {} {}",
+                          program, arguments, options))
+            .err);
+  };
+  CHECK(peak_of("--html " + word(folder / "twice.html")) < 2 * peak_of("--by line"));
+
+  const json document = document_in(folder / "twice.html");
+  std::set<std::pair<int, std::string>> links;
+  for (const json& function : document["source"]["functions"]) {
+    for (const json& line : function["lines"]) {
+      if (!contains(document["source"]["files"][line[0].get<std::size_t>()]["path"].dump(), "twice.c"))
+        continue;
+      for (const std::size_t callee : line[4]) links.emplace(line[1], document["functions"][callee][1]);
+    }
+  }
+  CHECK(links == decltype(links){{7, "back"}, {10, "twice"}});
+}
+
 TEST_CASE("gaps share marks when they are many, and the page is the same for any number of threads") {
   const ScratchFolder folder;
   generator::Plan plan{
