@@ -120,7 +120,8 @@ function weightTable({self, total}) {
 }
 
 function showFunctionTip(event, number, isInlined, weights) {
-  const {name, image} = functions[number];
-  showTip(event, element('p.name', name), element('p.faint', isInlined ? 'inlined, in ' : '', image),
-          weightTable(weights));
+  const {label, name, image} = functions[number];
+  const isLong = name.length > 100 && name !== label;
+  showTip(event, element('p.name', isLong ? label : name), isLong && element('p.whole', name),
+          element('p.faint', isInlined ? 'inlined, in ' : '', image), weightTable(weights));
 }
