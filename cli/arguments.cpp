@@ -241,7 +241,7 @@ void add_export(CLI::App& app, Request& request) {
   add_weight(exporter, request);
   add_period(exporter, query);
   add_min_duration(exporter, query);
-  exporter.add_option("--binary", query.binary, "Only this image, by its path or file name")
+  exporter.add_option("--binary", query.binary, "Only this image, by its path, file name or build id")
       ->type_name("NAME")
       ->group("Selection");
   add_output(exporter, request, "");

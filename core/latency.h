@@ -36,8 +36,7 @@ struct Expense {
   }
 
   Expense& operator+=(const Expense& more) {
-    traced = {traced.instructions + more.traced.instructions, traced.cycles + more.traced.cycles,
-              traced.traced_ns + more.traced.traced_ns};
+    traced += more.traced;
     wall_ns += more.wall_ns;
     return *this;
   }
@@ -53,9 +52,7 @@ struct Expense {
 
   /// From one of a thread's events to a later one.
   static Expense between(const Reading& first, const Reading& last) {
-    return {{last.totals.instructions - first.totals.instructions, last.totals.cycles - first.totals.cycles,
-             last.totals.traced_ns - first.totals.traced_ns},
-            first.has_time() ? last.time_ns - first.time_ns : 0};
+    return {last.totals - first.totals, first.has_time() ? last.time_ns - first.time_ns : 0};
   }
 };
 

@@ -36,6 +36,14 @@ struct Totals {
   std::uint64_t instructions = 0;
   std::uint64_t cycles = 0;
   std::uint64_t traced_ns = 0;  ///< Without the time off the CPU, or with tracing off.
+
+  bool operator==(const Totals&) const = default;
+  Totals operator-(const Totals& less) const {
+    return {instructions - less.instructions, cycles - less.cycles, traced_ns - less.traced_ns};
+  }
+  Totals& operator+=(const Totals& more) {
+    return *this = {instructions + more.instructions, cycles + more.cycles, traced_ns + more.traced_ns};
+  }
 };
 
 /// A real or inlined function is entered or left.
@@ -54,7 +62,7 @@ struct FrameEvent {
   Totals totals{};
 
   // On leaving: since it was entered, callees included.
-  std::uint64_t instructions = 0;
+  std::optional<std::uint64_t> instructions{};
   std::optional<std::uint64_t> cycles{};
   std::optional<std::uint64_t> duration_ns{};
 };

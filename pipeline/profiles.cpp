@@ -18,7 +18,8 @@ Enum by_name(const Names& names, std::string_view name) {
 }
 
 CallTree::Pruning pruning_for(const FrameFilter& filter, Stacks stacks) {
-  if (filter.depth() == FrameFilter::any_depth) return {.repeats = stacks == Stacks::members};
+  if (filter.depth() == FrameFilter::any_depth)
+    return {.repeats = stacks != Stacks::whole, .keeps_callers = stacks == Stacks::callers};
   return filter.names_function() ? CallTree::Pruning{} : CallTree::Pruning{.longest = filter.depth()};
 }
 

@@ -13,7 +13,11 @@ struct Counted {
 };
 
 /// What the output has of each stack.
-enum class Stacks : std::uint8_t { whole, members };
+enum class Stacks : std::uint8_t {
+  whole,
+  members,
+  callers,  ///< The members, and the true caller of the top and of each function's outermost frame.
+};
 
 /// Counts the trace or the recorded samples, and applies the filters.
 Result<Counted> count(const Job& job, Detail detail, Stacks stacks, ProfileCounter::Wanted wanted);

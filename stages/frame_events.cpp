@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include "stages/call_rules.h"
+#include "stages/frame_log.h"
 
 namespace tracedec {
 namespace {
@@ -15,7 +15,7 @@ class FrameEvents final : public CallStage {
         symbols_(symbols),
         frames_(table, symbols, filter.detail()),
         filter_(filter),
-        min_duration_ns_(min_duration_ns),
+        log_(filter, min_duration_ns, writer),
         writer_(writer),
         tells_calls_(writer.wants_inlined_calls() && filter.detail() != Detail::function) {}
 
@@ -62,10 +62,7 @@ class FrameEvents final : public CallStage {
       writer_.note_totals(view.batch, thread.totals);
       writer_.write_value(view.batch, event);
     }
-    if (event.kind != EventKind::gap) return;
-    if (min_duration_ns_ == 0) write_entries(thread_for(view));
-    writer_.note_totals(view.batch, thread_for(view).totals);
-    writer_.write(view.batch, view.batch.gaps[event.value]);
+    if (event.kind == EventKind::gap) log_.write(thread_for(view), view.batch.gaps[event.value]);
   }
 
   bool end_batch() override { return writer_.is_open(); }
@@ -80,41 +77,17 @@ class FrameEvents final : public CallStage {
     std::uint64_t loop_start = no_address;
     std::vector<std::pair<const BlockPart*, const Scope*>> calls{};  // Of inlined functions, in order.
   };
-  /// A frame, with how things stood when it was entered.
-  struct Open {
-    const Scope* scope;
-    const Location* site;  // Of a real frame that has a caller.
-    Totals totals;
-    std::uint64_t time_ns;
-    std::uint64_t ip;
-    std::optional<std::int32_t> cpu;
-    std::uint32_t depth;
-    Entry entry;
-    bool inferred;
-    bool has_time;
-    bool is_listed;
-  };
-  struct Thread {
-    const Batch* batch = nullptr;
-    std::vector<Open> open{};
+  struct Thread : FrameLog::Thread {
     std::vector<std::size_t> real_frames{};  // Their places in `open`.
-    std::size_t written = 0;                 // So many of `open` have had their entry written.
     std::size_t first_unplaced = 0;          // From here on they wait for their first instruction.
-    Totals totals{};
-    std::uint64_t time_ns = 0;
-    std::uint64_t last_ip = no_address;
-    std::uint64_t loop_start = no_address;  // Of the last block,
-    const Scope* last_scope = nullptr;      // and where that ended.
-    bool has_time = false;
-    bool has_cycles = false;
+    std::uint64_t loop_start = no_address;   // Of the last block,
+    const Scope* last_scope = nullptr;       // and where that ended.
     bool has_run_on = false;  // Past its function's end, perhaps into the one that is entered next.
   };
 
   Thread& thread_for(const ThreadView& view) {
     Thread& thread = threads_[view.index];
-    thread.batch = &view.batch;
-    thread.has_time = view.batch.time_ns.has_value();
-    thread.time_ns = view.batch.time_ns.value_or(0);
+    thread.follow(view.batch);
     return thread;
   }
 
@@ -166,7 +139,7 @@ class FrameEvents final : public CallStage {
     if (thread.open.back().scope != &scope) move_to(thread, scope, Entry::inlined);
     for (; thread.first_unplaced < thread.open.size(); ++thread.first_unplaced)
       thread.open[thread.first_unplaced].ip = ip;
-    if (min_duration_ns_ == 0) write_entries(thread);
+    log_.write_due_entries(thread);
   }
 
   void begin_call(const Thread& thread, const Walk& walk, const Scope& copy) {
@@ -175,10 +148,7 @@ class FrameEvents final : public CallStage {
       while (looping != nullptr && looping != &copy) looping = looping->parent;
       if (looping != nullptr) return;
     }
-    if (filter_.is_active() && !filter_.admits(level_of(thread, copy))) return;
-    event_.scope = &copy;
-    stamp(thread.has_time, thread.time_ns, thread.totals);
-    writer_.begin_inlined_call(*thread.batch, event_);
+    if (!filter_.is_active() || filter_.admits(level_of(thread, copy))) log_.begin_inlined_call(thread, copy);
   }
 
   /// Of a scope in the top frame, open or not.
@@ -191,101 +161,41 @@ class FrameEvents final : public CallStage {
   void move_to(Thread& thread, const Scope& scope, Entry entry) {
     const std::size_t place = thread.real_frames.back() + scope.depth;
     if (place < thread.open.size() && thread.open[place].scope == &scope) {
-      while (thread.open.size() > place + 1) close(thread, Exit::inlined);
+      while (thread.open.size() > place + 1) log_.close(thread, Exit::inlined);
     } else if (scope.is_inlined()) {
       move_to(thread, *scope.parent, entry);
       open(thread, scope, entry, entry == Entry::inferred, nullptr);
     } else {
       // The code has run on past the end of its function.
       const Location* site = thread.open[place].site;
-      while (thread.open.size() > place + 1) close(thread, Exit::inlined);
-      close(thread, Exit::jump);
+      while (thread.open.size() > place + 1) log_.close(thread, Exit::inlined);
+      log_.close(thread, Exit::jump);
       open(thread, scope, Entry::jump, false, site);
     }
   }
 
   void open(Thread& thread, const Scope& scope, Entry entry, bool inferred, const Location* site) {
-    const std::uint32_t outer = thread.open.empty() ? 0 : thread.open.back().depth;
-    const std::uint32_t depth = filter_.step(outer, scope);
     thread.first_unplaced = std::min(thread.first_unplaced, thread.open.size());
-    thread.open.push_back({&scope, site, thread.totals, thread.time_ns, no_address, thread.batch->cpu, depth,
-                           entry, inferred, thread.has_time, depth > outer && filter_.admits(depth)});
-  }
-
-  void describe(const Open& frame) {
-    event_.scope = frame.scope;
-    event_.depth = frame.depth;
-    event_.entry = frame.entry;
-    event_.inferred = frame.inferred;
-    event_.continues_call =
-        frame.entry == Entry::call && frame.site != nullptr &&
-        continues_call(*frame.site->scope, *frame.scope, filter_.detail() != Detail::function);
-    event_.call_file = frame.site != nullptr ? frame.site->file : frame.scope->call_file;
-    event_.call_line = frame.site != nullptr ? frame.site->line : frame.scope->call_line;
-  }
-
-  void stamp(bool has_time, std::uint64_t time_ns, const Totals& totals) {
-    event_.time_ns = has_time ? std::optional(time_ns) : std::nullopt;
-    event_.totals = totals;
-  }
-
-  void write_entries(Thread& thread) {
-    for (; thread.written < thread.open.size(); ++thread.written) {
-      const Open& frame = thread.open[thread.written];
-      if (!frame.is_listed) continue;
-      describe(frame);
-      stamp(frame.has_time, frame.time_ns, frame.totals);
-      event_.exit = std::nullopt;
-      event_.cpu = frame.cpu;
-      event_.ip = frame.ip;
-      event_.instructions = 0;
-      event_.cycles = event_.duration_ns = std::nullopt;
-      writer_.write(*thread.batch, event_);
-    }
-  }
-
-  void write_exit(const Thread& thread, Exit exit) {
-    const Open& frame = thread.open.back();
-    describe(frame);
-    stamp(thread.has_time, thread.time_ns, thread.totals);
-    event_.exit = exit;
-    event_.cpu = thread.batch->cpu;
-    event_.instructions = thread.totals.instructions - frame.totals.instructions;
-    event_.ip = event_.instructions > 0 ? thread.last_ip : no_address;
-    event_.cycles =
-        thread.has_cycles ? std::optional(thread.totals.cycles - frame.totals.cycles) : std::nullopt;
-    event_.duration_ns = frame.has_time ? std::optional(thread.time_ns - frame.time_ns) : std::nullopt;
-    writer_.write(*thread.batch, event_);
+    log_.open(thread, scope, entry, inferred, site);
   }
 
   void close_real_frame(Thread& thread, Exit exit) {
     const bool is_orderly = exit == Exit::ret || exit == Exit::jump;
     while (thread.open.size() > thread.real_frames.back() + 1)
-      close(thread, is_orderly ? Exit::inlined : exit);
-    close(thread, exit);
+      log_.close(thread, is_orderly ? Exit::inlined : exit);
+    log_.close(thread, exit);
     thread.real_frames.pop_back();
-  }
-
-  void close(Thread& thread, Exit exit) {
-    const Open& frame = thread.open.back();
-    if (frame.is_listed && (frame.has_time ? thread.time_ns - frame.time_ns : 0) >= min_duration_ns_) {
-      write_entries(thread);
-      write_exit(thread, exit);
-    }
-    thread.open.pop_back();
-    thread.written = std::min(thread.written, thread.open.size());
   }
 
   const BlockTable& table_;
   Symbols& symbols_;
   InlineFrames frames_;
   FrameFilter& filter_;
-  std::uint64_t min_duration_ns_;
+  FrameLog log_;
   TimelineWriter& writer_;
   bool tells_calls_;
   ById<Thread> threads_;
   ById<Walk> walks_;
-  FrameEvent event_;  // Reused, as it is large and there may be one for every few instructions.
 };
 
 }  // namespace

@@ -21,12 +21,7 @@ constexpr std::array exit_fields{time, cpu,   pid, tid,   comm,         ip,     
                                  sym,  image, src, depth, instructions, cycles, duration};
 
 std::string_view kind_of(const FrameEvent& event) {
-  constexpr auto entries = std::to_array<std::string_view>(
-      {"call", "tail-call", "handler", "start", "jump-in", "found", "inferred", "resumed", "inline-in"});
-  constexpr auto exits = std::to_array<std::string_view>(
-      {"return", "jump-out", "unwound", "suspended", "cut", "end", "inline-out"});
-  return event.exit ? exits[static_cast<std::size_t>(*event.exit)]
-                    : entries[static_cast<std::size_t>(event.entry)];
+  return event.exit ? name(*event.exit) : name(event.entry);
 }
 
 class TimelineListing final : public TimelineWriter {
@@ -170,7 +165,7 @@ class TimelineListing final : public TimelineWriter {
   }
 
   void write_value(Field field, const FrameEvent& event) {
-    if (field == instructions && event.exit) return output_.write(std::to_string(event.instructions));
+    if (field == instructions && event.exit) return output_.write(spelling_.number(event.instructions));
     if (field == cycles && event.exit) return output_.write(spelling_.number(event.cycles));
     switch (field) {
       case ip: return output_.write(spelling_.address(event.ip));
@@ -201,9 +196,13 @@ class TimelineListing final : public TimelineWriter {
     std::string notes = event.scope->is_inlined() ? " (inlined)" : "";
     if (!event.exit && !event.call_file.empty())
       notes += "  from " + spelling_.source(event.call_file, event.call_line);
-    if (event.exit) notes += "  " + text::counted(event.instructions, "instruction");
-    if (event.exit && event.cycles) notes += ", " + text::counted(*event.cycles, "cycle");
-    if (event.duration_ns) notes += ", " + text::duration(*event.duration_ns);
+    std::string_view separator = "  ";
+    const auto add = [&](const std::string& amount) {
+      notes.append(std::exchange(separator, ", ")) += amount;
+    };
+    if (event.instructions) add(text::counted(*event.instructions, "instruction"));
+    if (event.cycles) add(text::counted(*event.cycles, "cycle"));
+    if (event.duration_ns) add(text::duration(*event.duration_ns));
     write_all(text::styled(notes, Style::faint, spelling_.color && !notes.empty()), "\n");
   }
 

@@ -287,7 +287,7 @@ class Writer final : public TimelineFile {
   }
 
   void describe_end(const FrameEvent& event) {
-    if (event.totals.instructions > 0) add_number(Word::instructions, event.instructions);
+    if (event.instructions) add_number(Word::instructions, *event.instructions);
     if (event.cycles) add_number(Word::cycles, *event.cycles);
     if (event.exit != Exit::ret && event.exit != Exit::inlined) add_text(Word::exit, name(*event.exit));
   }

@@ -133,10 +133,6 @@ Result<std::vector<Binary>> choose(const Query& query, const Ledger& ledger, std
 
 }  // namespace
 
-bool writes_by_binary(std::string_view name) {
-  return name == "llvm-profgen" || name == "bolt" || name == "autofdo" || name == "lcov";
-}
-
 Result<CountedBinaries> count_binaries(const Job& job) {
   Session::State& state = job.session.state();
   if (has_only_samples(state)) {

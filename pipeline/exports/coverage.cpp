@@ -98,6 +98,25 @@ class Tracefile {
   std::set<std::string> unreadable_;
 };
 
+/// The system's libraries often have line tables but no sources here, and genhtml stops at a missing source.
+void drop_foreign_libraries(const Job& job, Sources& sources, std::vector<Binary>& binaries) {
+  const auto is_foreign = [&](const Binary& binary) {
+    if (!binary.image->path.starts_with("/lib") && !binary.image->path.starts_with("/usr/lib")) return false;
+    std::set<std::string_view> files;
+    for (const Outline::Stretch& stretch : job.session.state().program->outline(binary.id).stretches)
+      files.insert(stretch.location->file);
+    const auto found = std::ranges::count_if(
+        files, [&](std::string_view file) { return !sources.file(file).lines.empty(); });
+    return 2 * static_cast<std::size_t>(found) < files.size();
+  };
+  const auto foreign = std::ranges::stable_partition(binaries, std::not_fn(is_foreign));
+  if (foreign.empty() || foreign.size() == binaries.size()) return;
+  job.tell(fmt::format("leaving out {}{}, whose sources are not here; --binary chooses one",
+                       foreign.front().image->path,
+                       foreign.size() > 1 ? " and " + text::counted(foreign.size() - 1, "other") : ""));
+  binaries.erase(foreign.begin(), foreign.end());
+}
+
 }  // namespace
 
 Result<Ledger> export_lcov(const Job& job) {
@@ -105,12 +124,13 @@ Result<Ledger> export_lcov(const Job& job) {
   if (!counted) return counted.error();
   std::vector<Binary>& binaries = counted->binaries;
   if (binaries.empty()) return std::move(counted->ledger);
+  SourceStore sources = sources_for(job);
+  if (!job.write_in_folder) drop_foreign_libraries(job, sources, binaries);
   const std::string busiest = binaries.front().image->path;
   const std::size_t others = binaries.size() - 1;
   // Branches are numbered in this order, which must be the same in all runs if their files are to be merged.
   std::ranges::sort(binaries, {}, &Binary::name);
 
-  SourceStore sources = sources_for(job);
   bool has_lines = false;
   const std::size_t per_file = job.write_in_folder ? 1 : binaries.size();
   for (std::size_t first = 0; first < binaries.size(); first += per_file) {

@@ -64,6 +64,11 @@ bool is_binary_export(std::string_view name) {
   return format != export_formats.end() && format->is_binary;
 }
 
+bool writes_by_binary(std::string_view name) {
+  const auto* format = std::ranges::find(export_formats, name, &ExportFormat::name);
+  return format != export_formats.end() && format->options == "--binary";
+}
+
 Result<Ledger> export_profile(const Job& job) {
   const auto* format = std::ranges::find(export_formats, job.query.export_format, &ExportFormat::name);
   if (format == export_formats.end()) return Error{"no export format is called " + job.query.export_format};

@@ -32,7 +32,7 @@ Result<Ledger> export_folded(const Job& job) {
 }
 
 Result<Ledger> export_pprof(const Job& job) {
-  auto counted = count(job, Detail::line, Stacks::whole, everything);
+  auto counted = count(job, Detail::line, Stacks::callers, everything);
   if (!counted) return counted.error();
   if (counted->profile.counts.empty()) return refuse_empty(job, std::move(counted->ledger));
   write_pprof(counted->profile, counted->weight, comment_on(counted->ledger), job.sink);
@@ -40,7 +40,7 @@ Result<Ledger> export_pprof(const Job& job) {
 }
 
 Result<Ledger> export_callgrind(const Job& job) {
-  auto counted = count(job, Detail::line, Stacks::whole, everything);
+  auto counted = count(job, Detail::line, Stacks::callers, everything);
   if (!counted) return counted.error();
   if (counted->profile.counts.empty()) return refuse_empty(job, std::move(counted->ledger));
   if (!counted->profile.measures.calls) job.tell("samples show no calls, so every call count is 1");

@@ -8,6 +8,7 @@
 #include "pipeline/reports/reports.h"
 #include "stages/latency/breakdown.h"
 #include "stages/latency/latencies.h"
+#include "stages/latency/tail_calls.h"
 
 namespace tracedec::analysis {
 namespace {
@@ -34,6 +35,13 @@ Result<Scale> choose_scale(const Job& job) {
   return Scale{measures, unit};
 }
 
+Ledger run_calls(const Job& job, bool counts_inlined, TimelineWriter& writer) {
+  TailCallNester nester(writer);
+  Ledger ledger = run_frames(job, counts_inlined, 0, nester);
+  nester.finish();
+  return ledger;
+}
+
 }  // namespace
 
 Result<Ledger> report_latency(const Job& job) {
@@ -41,7 +49,7 @@ Result<Ledger> report_latency(const Job& job) {
   if (!scale) return scale.error();
   const bool counts_inlined = job.query.by != "function";
   Latencies latencies(scale->unit);
-  Ledger ledger = run_frames(job, counts_inlined, 0, latencies);
+  Ledger ledger = run_calls(job, counts_inlined, latencies);
   const std::vector<Latency> rows = latencies.rows(job.query.function);
   if (rows.empty() && !job.query.function.empty()) return refuse_function(job, std::move(ledger));
   Output output(job.sink);
@@ -54,7 +62,7 @@ Result<Ledger> report_slowest(const Job& job) {
   const auto scale = choose_scale(job);
   if (!scale) return scale.error();
   SlowestFinder finder(scale->unit, job.query.function, job.query.slowest.value_or(1));
-  Ledger ledger = run_frames(job, true, 0, finder);
+  Ledger ledger = run_calls(job, true, finder);
   const SlowestCalls found = finder.found();
   if (found.functions == 0) return refuse_function(job, std::move(ledger));
   if (found.functions > 1) {
@@ -64,7 +72,7 @@ Result<Ledger> report_slowest(const Job& job) {
   }
 
   Breakdown breakdown(found, scale->unit);
-  if (breakdown.is_open()) run_frames(job, true, 0, breakdown);
+  if (breakdown.is_open()) run_calls(job, true, breakdown);
   const listing::Spelling spelling = spelling_for(job.style);
   Output output(job.sink);
   if (!spelling.json) write_latencies({&found.latency, 1}, scale->unit, 1, spelling, output);

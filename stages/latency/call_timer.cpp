@@ -77,6 +77,7 @@ void CallTimer::add_frame(const Thread& thread, std::size_t depth, const Reading
 void CallTimer::leave(Thread& thread, const FrameEvent& event) {
   const Frame& frame = thread.frames.back();
   const Fate fate = fate_of(thread, frame, *event.exit);
+  if (event.exit == Exit::cut) ++thread.gaps;  // The gap itself may be another thread's.
   if (frame.scope->is_inlined()) {
     TimedCall& call = thread.slots[frame.slot].call;
     add_frame(thread, thread.frames.size(), Reading(event), call);

@@ -4,7 +4,7 @@
 
 namespace tracedec {
 
-/// The profile must have lines and whole stacks.
+/// The profile must have lines, and the true callers of its calls.
 CallGraph make_call_graph(const Profile& profile);
 
 }  // namespace tracedec

@@ -18,7 +18,9 @@ class CallTree {
   /// What an output need not tell apart. A function that calls itself from two places has a path for each
   /// call.
   struct Pruning {
-    bool repeats = false;  ///< A site that is on a path already is left out.
+    bool repeats = false;  ///< A site that is on a path already is left out,
+    /// unless it ends the path, or calls a function that is not on it.
+    bool keeps_callers = false;
     std::uint32_t longest = std::numeric_limits<std::uint32_t>::max();
   };
 
@@ -26,6 +28,7 @@ class CallTree {
     Path before = empty;  ///< Has a lower number.
     std::uint32_t length = 0;
     const Location* site = nullptr;
+    bool is_repeat = false;
   };
 
   explicit CallTree(Pruning pruning) : pruning_(pruning) {}
@@ -34,17 +37,28 @@ class CallTree {
   std::size_t size() const { return steps_.size(); }
 
   Path extended(Path path, const Location& site) {
-    Path& longer = longer_.at(path, site.id);
-    if (longer != empty) return longer;
-    if (steps_[path].length >= pruning_.longest || (pruning_.repeats && has(path, site)))
-      return longer = path;
-    steps_.push_back({path, steps_[path].length + 1, &site});
-    return longer = static_cast<Path>(steps_.size() - 1);
+    if (const Path known = longer_.at(path, site.id)) return known;
+    const Path longer = make_longer(path, site);
+    return longer_.at(path, site.id) = longer;
   }
 
  private:
-  bool has(Path path, const Location& site) const {
-    while (path != empty && steps_[path].site != &site) path = steps_[path].before;
+  Path make_longer(Path path, const Location& site) {
+    if (steps_[path].length >= pruning_.longest) return path;
+    const Origin* function = site.scope->function->origin;
+    if (steps_[path].is_repeat &&
+        has(path, [&](const Location& other) { return other.scope->function->origin == function; }))
+      return extended(steps_[path].before, site);
+    const bool is_repeat =
+        pruning_.repeats && has(path, [&](const Location& other) { return &other == &site; });
+    if (is_repeat && !pruning_.keeps_callers) return path;
+    steps_.push_back({path, steps_[path].length + 1, &site, is_repeat});
+    return static_cast<Path>(steps_.size() - 1);
+  }
+
+  template <typename Fits>
+  bool has(Path path, const Fits& fits) const {
+    while (path != empty && !fits(*steps_[path].site)) path = steps_[path].before;
     return path != empty;
   }
 

@@ -9,7 +9,7 @@
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
-#include "exports/traced_program.h"
+#include "exports/built_program.h"
 
 namespace tracedec::test {
 namespace {
@@ -172,7 +172,7 @@ std::set<std::string> files_in(const fs::path& folder) {
 }
 
 TEST_CASE("processes with different layouts add up") {
-  const TracedProgram traced("clang-19 -O2 -pie");
+  const BuiltProgram traced("clang-19 -O2 -pie");
   const std::string binary = traced.recorded.binary;
   const fs::path both = traced.folder / "both";
   generator::generate({.programs = {{binary}, {binary}}, .output = both, .cpus = 2, .switch_period = 5000});
@@ -193,8 +193,8 @@ TEST_CASE("a library that is mapped twice adds up") {
   shell_output(fmt::format("clang-19 -O2 -nostdlib -shared -fPIC {} -o {}",
                            word(folder.write("twice.c", "int next(int x) { return x + 1; }\n")),
                            word(library)));
-  const TracedProgram traced(fmt::format("clang-19 -D_GNU_SOURCE {}", word("-DLIBRARY=\"" + library + '"')),
-                             {}, R"(
+  const BuiltProgram traced(fmt::format("clang-19 -D_GNU_SOURCE {}", word("-DLIBRARY=\"" + library + '"')),
+                            {}, R"(
 #include <dlfcn.h>
 int main(void) {
   int (*one)(int) = dlsym(dlopen(LIBRARY, RTLD_NOW), "next");
@@ -209,7 +209,7 @@ int main(void) {
 }
 
 TEST_CASE("no command or source path leads into a pack, which is unpacked only for the while") {
-  const TracedProgram traced("clang-19 -O2 -g");
+  const BuiltProgram traced("clang-19 -O2 -g");
   const std::string pack = word(traced.folder / "pack");
   shell_output(program + "pack" + traced.recording + "-o " + pack);
   const auto from_pack = [&](std::string_view format) {
@@ -236,14 +236,14 @@ struct Namesakes {
   ScratchFolder folder;
   std::string one = library("one");
   std::string two = library("two");
-  TracedProgram traced{fmt::format("clang-19 -g {} {}", word(one), word(two)),
-                       {},
-                       "int one(int), two(int);\nint main(void) { return one(two(two(3))); }\n"};
+  BuiltProgram traced{fmt::format("clang-19 -g {} {}", word(one), word(two)),
+                      {},
+                      "int one(int), two(int);\nint main(void) { return one(two(two(3))); }\n"};
 };
 
 TEST_CASE("binaries are chosen by name, or all written to a folder") {
   const Namesakes namesakes;
-  const TracedProgram& traced = namesakes.traced;
+  const BuiltProgram& traced = namesakes.traced;
 
   const Finished all = traced.export_to("llvm-profgen", "new/all/");
   const fs::path folder = traced.folder / "new/all";

@@ -9,7 +9,7 @@
 #include <doctest/doctest.h>
 #include <fmt/format.h>
 
-#include "exports/traced_program.h"
+#include "exports/built_program.h"
 
 namespace tracedec::test {
 namespace {
@@ -36,12 +36,12 @@ std::string part_of(const std::string& profile, const std::string& function) {
   return part;
 }
 
-std::string llvm_profile(const TracedProgram& traced, std::string_view options = {}) {
+std::string llvm_profile(const BuiltProgram& traced, std::string_view options = {}) {
   run_next(traced.export_to("llvm-profgen", "ranges", options));
   return shell_output("llvm-profdata-19 merge --sample --text -o - " + word(traced.folder / "ranges.prof"));
 }
 
-void check_llvm_profgen(const TracedProgram& traced, std::string_view options = {}) {
+void check_llvm_profgen(const BuiltProgram& traced, std::string_view options = {}) {
   const std::string profile = llvm_profile(traced, options);
   INFO(profile);
   // Heads are NAME:TOTAL:ENTRIES, and lines count from the function's first.
@@ -56,7 +56,7 @@ void check_llvm_profgen(const TracedProgram& traced, std::string_view options = 
   CHECK(part_of(profile, "never").empty());
 }
 
-void check_bolt(const TracedProgram& traced, std::string_view options = {}) {
+void check_bolt(const BuiltProgram& traced, std::string_view options = {}) {
   const std::string said = run_next(traced.export_to("bolt", "edges", options));
   const std::string profile = read_file(traced.folder / "edges.fdata");
   INFO(said, profile);
@@ -74,7 +74,7 @@ void check_bolt(const TracedProgram& traced, std::string_view options = {}) {
       ways_by_branch, [](const auto& branch) { return branch.second == std::multiset<long>{100, 900}; }));
 }
 
-void check_autofdo(const TracedProgram& traced, std::string_view options = {}) {
+void check_autofdo(const BuiltProgram& traced, std::string_view options = {}) {
   run_next(traced.export_to("autofdo", "text", options));
   const std::string profile = shell_output("dump_gcov -gcov_version=2 " + word(traced.folder / "text.gcov"));
   INFO(profile);
@@ -88,7 +88,7 @@ TEST_CASE("each consumer finds the right counts, however the program was linked"
   for (const char* flags :
        {"-fuse-ld=lld -pie", "-fuse-ld=bfd -pie", "-fuse-ld=lld -no-pie", "-fuse-ld=bfd -no-pie"}) {
     INFO(std::string(flags));
-    const TracedProgram traced(clang + flags, {.pt = {.psb_period = 64}});
+    const BuiltProgram traced(clang + flags, {.pt = {.psb_period = 64}});
     check_llvm_profgen(traced);
     check_bolt(traced);
     check_autofdo(traced);
@@ -100,7 +100,7 @@ TEST_CASE("each consumer finds the right counts in a library") {
   const std::string library = folder / "libcounting.so";
   shell_output(fmt::format("{} -fuse-ld=lld -shared -fPIC -Wl,-Bsymbolic {} -o {}", clang,
                            word(folder.write("counting.c", counting_program)), word(library)));
-  const TracedProgram traced(clang + word(library), {}, "int unused;\n");
+  const BuiltProgram traced(clang + word(library), {}, "int unused;\n");
   check_llvm_profgen(traced, "--binary libcounting.so");
   check_bolt(traced, "--binary " + word(library));
   check_autofdo(traced, "--binary libcounting.so");
@@ -116,8 +116,8 @@ void _start(void) {
   __asm__ volatile("mov x0, 0; mov x8, 93; svc 0");
 }
 )";
-  const TracedProgram traced(clang + "--target=aarch64-linux-gnu -nostdlib -static-pie -fuse-ld=lld",
-                             {.etm = {.sync_period = 64}}, std::string(counting_program) + start);
+  const BuiltProgram traced(clang + "--target=aarch64-linux-gnu -nostdlib -static-pie -fuse-ld=lld",
+                            {.etm = {.sync_period = 64}}, std::string(counting_program) + start);
   check_llvm_profgen(traced);
   check_autofdo(traced);
   run_next(traced.export_to("bolt", "edges"));
@@ -126,7 +126,7 @@ void _start(void) {
 
 TEST_CASE("a trace of an lld-linked PIE leads to working programs, rebuilt by clang and by BOLT") {
   const std::string compile = clang + "-fuse-ld=lld -pie -fdebug-info-for-profiling";
-  const TracedProgram traced(compile);
+  const BuiltProgram traced(compile);
   const auto status_of = [](const std::string& binary) { return shell(word(binary) + " two three").status; };
   const int status = status_of(traced.recorded.binary);
   REQUIRE(status > 0);
@@ -156,7 +156,7 @@ TEST_CASE("a trace of an lld-linked PIE leads to working programs, rebuilt by cl
 }
 
 TEST_CASE("--within keeps what ran in a function, and its entries") {
-  const TracedProgram traced(clang + "-fuse-ld=lld");
+  const BuiltProgram traced(clang + "-fuse-ld=lld");
   const std::string profile = llvm_profile(traced, "--within work");
   INFO(profile);
   CHECK(number_in(profile, R"((?:^|\n)work:\d+:(\d+))") == 1000);
@@ -165,7 +165,7 @@ TEST_CASE("--within keeps what ran in a function, and its entries") {
 }
 
 TEST_CASE("a range that falls into the next function is cut there") {
-  const TracedProgram traced(clang + "-no-pie", {}, R"(
+  const BuiltProgram traced(clang + "-no-pie", {}, R"(
 __asm__(".globl upper, lower; .type upper, @function; .type lower, @function;"
         "upper: nop; nop; .size upper, 2; lower: nop; ret; .size lower, 2");
 void upper(void);
@@ -180,7 +180,7 @@ int main(void) { upper(); upper(); return 0; }
 }
 
 TEST_CASE("the commands hold for awkward names, and for debug information in another file") {
-  const TracedProgram traced(clang + "-fuse-ld=lld -Wl,--build-id");
+  const BuiltProgram traced(clang + "-fuse-ld=lld -Wl,--build-id");
   for (const std::string name : {"it's a $name", "two\nlines\\'"}) {
     run_next(traced.export_to("llvm-profgen", name));
     CHECK(fs::file_size(traced.folder / (name + ".prof")) > 0);
@@ -199,9 +199,9 @@ TEST_CASE("the commands hold for awkward names, and for debug information in ano
 }
 
 TEST_CASE("a warning tells where a consumer would give nothing") {
-  const TracedProgram fit(clang + "-fuse-ld=lld -Wl,-z,separate-code");
-  const TracedProgram plain("clang-19 -O2 -gdwarf-5 -fuse-ld=lld");
-  const TracedProgram stripped("clang-19 -O2 -s");
+  const BuiltProgram fit(clang + "-fuse-ld=lld -Wl,-z,separate-code");
+  const BuiltProgram plain("clang-19 -O2 -gdwarf-5 -fuse-ld=lld");
+  const BuiltProgram stripped("clang-19 -O2 -s");
   for (const char* format : {"llvm-profgen", "bolt", "autofdo"})
     CHECK_FALSE(contains(fit.export_to(format, "out").err, fmt::format("tracedec: {} ", Recorded::image)));
   CHECK(contains(plain.export_to("autofdo", "out").err, "has DWARF 5"));

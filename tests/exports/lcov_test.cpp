@@ -9,7 +9,7 @@
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
-#include "exports/traced_program.h"
+#include "exports/built_program.h"
 
 namespace tracedec::test {
 namespace {
@@ -39,7 +39,7 @@ struct Covered {
   std::map<int, std::multiset<std::string>> ways;
 };
 
-Covered coverage_of(const TracedProgram& traced, const std::string& options = {},
+Covered coverage_of(const BuiltProgram& traced, const std::string& options = {},
                     std::string_view name = "program.c") {
   const Finished exported = traced.export_to("lcov", "out.info", "--binary program " + options);
   INFO(exported.err);
@@ -47,7 +47,7 @@ Covered coverage_of(const TracedProgram& traced, const std::string& options = {}
   return {read_file(traced.folder / "out.info"), name};
 }
 
-std::string found_in(const TracedProgram& traced) {
+std::string found_in(const BuiltProgram& traced) {
   return "--source-map " + word(fmt::format("{0}={0}", traced.folder.path().native()));
 }
 
@@ -56,7 +56,7 @@ TEST_CASE("lines, functions and branches of an optimised program have the counts
   for (const char* compile : {"gcc -O2 -g", "clang-19 -O2 -g -fuse-ld=lld", "gcc -O1 -gdwarf-4 -no-pie"}) {
     INFO(std::string(compile));
     // An interrupt within a line does not make it run twice.
-    const TracedProgram traced(compile, {.interrupt_period = 50});
+    const BuiltProgram traced(compile, {.interrupt_period = 50});
     Covered covered = coverage_of(traced);
     CHECK(covered.calls == std::map<std::string, long>{
                                {"main", 1}, {"work", 1000}, {"rare", 100}, {"never", 0}, {"square", 1001}});
@@ -128,7 +128,7 @@ TEST_CASE("in a large C++ program, each function that ran is hit, however little
 }
 
 TEST_CASE("genhtml reads it all, and finds sources that have moved") {
-  const TracedProgram traced("gcc -O2 -g -fdebug-prefix-map=/=/built/../elsewhere/");
+  const BuiltProgram traced("gcc -O2 -g -fdebug-prefix-map=/=/built/../elsewhere/");
   const Finished lost = traced.export_to("lcov", "lost.info", "--binary program");
   CHECK(contains(lost.err, "genhtml will not find 1 of 1 source file, /elsewhere/"));
   run_next(lost);
@@ -159,7 +159,7 @@ TEST_CASE("functions that the linker discarded are not listed") {
 }
 )";
   for (const char* linker : {"bfd", "lld"}) {
-    const TracedProgram traced(
+    const BuiltProgram traced(
         fmt::format("gcc -O2 -gdwarf-4 -ffunction-sections -Wl,--gc-sections -fuse-ld={}", linker), {},
         source);
     const Covered covered = coverage_of(traced);
@@ -185,7 +185,7 @@ int main(void) {
   drain();
 }
 )";
-  Covered covered = coverage_of(TracedProgram("clang-19 -O1 -g", {}, source));
+  Covered covered = coverage_of(BuiltProgram("clang-19 -O1 -g", {}, source));
   CHECK(covered.calls == std::map<std::string, long>{{"main", 1}, {"drain", 1}, {"fill", 1}, {"idle", 0}});
   CHECK(covered.lines.at(line_of(source, "left - 1")) == 50);
   CHECK(covered.lines.at(line_of(source, "  fill();")) == 1);
@@ -205,7 +205,7 @@ int main() {
   [] { sink = 2; }();
 }
 )";
-  const TracedProgram traced("g++ -O1 -g", {}, source, "a,b\nDA:1,1\n.cpp");
+  const BuiltProgram traced("g++ -O1 -g", {}, source, "a,b\nDA:1,1\n.cpp");
   const Finished exported = traced.export_to("lcov", "out.info", "--binary program " + found_in(traced));
   const Covered covered(read_file(traced.folder / "out.info"), R"(a,b\x0aDA:1,1\x0a.cpp)");
   CHECK(covered.calls.at("void pair<int; int>(int; int)") == 1);
@@ -221,14 +221,15 @@ TEST_CASE("coverage takes in every binary that has lines, and refuses if none ha
   shell_output(fmt::format("gcc -O2 -g -shared -fPIC -Dmain=counting {} -o {}",
                            word(folder.write("counting.c", counting_program)), word(library)));
   const std::string caller = "int counting(int, char**);\nint main(void) { return counting(2, 0) & 0; }\n";
-  const TracedProgram traced("gcc -g -Wl,--no-as-needed " + word(library), {}, caller);
+  const BuiltProgram traced("gcc -g -Wl,--no-as-needed " + word(library), {}, caller);
   REQUIRE(traced.export_to("lcov", "all.info").status == 0);
   const std::string all = read_file(traced.folder / "all.info");
   CHECK(Covered(all, "counting.c").calls.at("work") == 2000);
   CHECK(Covered(all, "program.c").calls.at("main") == 1);
+  CHECK(!contains(all, "libc-start.c"));
   CHECK(coverage_of(traced, "", "counting.c").lines.empty());
 
-  const TracedProgram bare("gcc -O2");
+  const BuiltProgram bare("gcc -O2");
   const Finished refused = bare.export_to("lcov", "out.info", "--binary program");
   CHECK(refused.status == 1);
   CHECK(contains(refused.err, fmt::format("there is no line table for {};", Recorded::image)));

@@ -112,6 +112,31 @@ TEST_CASE("callgrind_annotate reads the totals, the lines and exact call counts"
         traced().instructions_in("climb") + traced().instructions_in("leaf") / 47 * 10);
 }
 
+TEST_CASE("recursion from several lines makes few stacks, and still has its true calls and totals") {
+  const TracedProgram program(R"(volatile int sink;
+void (*volatile next)(int);
+__attribute__((noipa)) void leaf(int n) { sink = n; }
+__attribute__((noipa)) void odd(int n);
+__attribute__((noipa)) void even(int n) {
+  next = n > 0 ? odd : leaf;
+  next(n - 1);
+  if (n > 1) odd(n - 2);
+  sink++;
+}
+void odd(int n) { even(n); sink++; }
+int main(void) { even(18); return 0; })",
+                              "-static");
+  const std::uint64_t leaf = program.instructions_in("leaf");
+  const std::uint64_t leaves = program.executions.at(program.range_of("leaf").first);
+  const Exported pprof("pprof", program.recording + "--within even ");
+  CHECK(split(pprof.pprof("-raw")).size() < leaves / 10);
+  CHECK(std::stoull(line_with(pprof.pprof("-top"), " even\n")[3]) ==
+        program.instructions_in("even") + program.instructions_in("odd") + leaf);
+
+  const std::string callers = Exported("callgrind", program.recording).callgrind("--tree=caller --auto=no");
+  CHECK(std::stoull(line_with(callers, fmt::format("program.c:even ({}x)", leaves))[0]) == leaf);
+}
+
 TEST_CASE("with gaps, every function's own cost still adds up to the ledger") {
   const Exported exported("callgrind", recording("pt-lossy"));
   std::uint64_t sum = 0;

@@ -146,6 +146,22 @@ TEST_CASE("the slowest calls name the callee that made them slow") {
   CHECK(inlined.at(0)["callees"][0]["calls"] == 1);
 }
 
+TEST_CASE("a call lasts through its tail calls, but a loop of them does not pile up") {
+  const TracedProgram program(R"(volatile int sink;
+__attribute__((noipa)) void ping(int n);
+__attribute__((noipa)) void pong(int n) { sink++; if (n > 0) ping(n - 1); }
+void ping(int n) { sink++; pong(n); }
+__attribute__((noipa)) void serve(int id) { sink++; if (id == 5) ping(100); }
+int main(void) { for (int id = 0; id < 9; id++) serve(id); return 0; })",
+                              "-static");
+  const json call =
+      objects_from("report --function serve --slowest 1 --weight instructions" + program.recording).at(0);
+  CHECK(call["duration"] == true_calls(program, "serve")[5]);
+  CHECK(call["callees"][0]["name"] == "ping");
+  CHECK(call["callees"][0]["calls"] == 101);
+  CHECK(program.rows("--latency --weight instructions")["ping"]["max"] < 20);
+}
+
 TEST_CASE("a slow call's window selects it, and its time is on or off the CPU") {
   const ScratchFolder folder;
   const std::string& binary = traced().recorded.binary;

@@ -1,4 +1,4 @@
-#include "exports/traced_program.h"
+#include "exports/built_program.h"
 
 #include <algorithm>
 
@@ -41,14 +41,14 @@ int line_of(std::string_view source, std::string_view text) {
   return 1 + static_cast<int>(std::ranges::count(source.substr(0, source.find(text)), '\n'));
 }
 
-TracedProgram::TracedProgram(const std::string& compile, const generator::Plan& plan, std::string_view text,
-                             std::string_view file_name)
+BuiltProgram::BuiltProgram(const std::string& compile, const generator::Plan& plan, std::string_view text,
+                           std::string_view file_name)
     : source(folder.write(file_name, text)),
       recorded(fmt::format("{} {}", compile, word(source))),
       recording(recorded.record(plan)) {}
 
-Finished TracedProgram::export_to(std::string_view format, std::string_view name,
-                                  std::string_view options) const {
+Finished BuiltProgram::export_to(std::string_view format, std::string_view name,
+                                 std::string_view options) const {
   return run(fmt::format("export {} --to {} -o {} {}", recording, format, word(folder / name), options));
 }
 

@@ -17,10 +17,10 @@ extern const std::string_view counting_program;
 int line_of(std::string_view source, std::string_view text);
 
 /// A C program that is compiled and recorded.
-struct TracedProgram {
+struct BuiltProgram {
   /// `compile` lacks the source file.
-  explicit TracedProgram(const std::string& compile, const generator::Plan& plan = {},
-                         std::string_view text = counting_program, std::string_view file_name = "program.c");
+  explicit BuiltProgram(const std::string& compile, const generator::Plan& plan = {},
+                        std::string_view text = counting_program, std::string_view file_name = "program.c");
 
   /// Exports to a file or folder of that name in the scratch folder.
   Finished export_to(std::string_view format, std::string_view name, std::string_view options = {}) const;
