@@ -41,7 +41,7 @@ std::string build_id_bytes(std::string_view hex) {
   std::string bytes;
   for (; hex.size() >= 2 && bytes.size() < build_id_field; hex.remove_prefix(2)) {
     std::uint8_t byte = 0;
-    std::from_chars(hex.data(), hex.data() + 2, byte, 16);
+    std::from_chars(&hex.front(), &hex[1] + 1, byte, 16);
     bytes += static_cast<char>(byte);
   }
   return bytes;

@@ -326,7 +326,7 @@ class Writer final : public TimelineFile {
 
   void add_source(std::string_view file, std::uint32_t line) {
     if (file.empty()) return;
-    Iid& known = sources_[{file.data(), line}];
+    Iid& known = sources_[{&file.front(), line}];
     if (known == 0) {
       std::string fields;
       Message location(fields);

@@ -90,6 +90,26 @@ std::optional<Weight> weight_of_trace(const Job& job) {
   return std::nullopt;
 }
 
+/// A short trace may have only one timestamp, which would leave every slice without width.
+bool time_passes(Session& session) {
+  struct Watch final : Stage {
+    bool needs_durations() const override { return true; }
+    bool consume(const Batch& batch) override {
+      if (!first_ns) first_ns = batch.time_ns;
+      const auto is_later = [&](const Event& event) {
+        return event.kind == EventKind::time && event.value > first_ns.value_or(event.value);
+      };
+      has_moved = batch.time_ns > first_ns || std::ranges::any_of(batch.events, is_later) ||
+                  std::ranges::any_of(batch.durations, std::identity());
+      return !has_moved;
+    }
+    std::optional<std::uint64_t> first_ns;
+    bool has_moved = false;
+  } watch;
+  if (look_ahead(session).has_time) run(session, watch, false);
+  return watch.has_moved;
+}
+
 bool samples_have_time(const SampleSource& source) {
   bool has_time = false;
   source.for_each([&](const RecordedSample& sample) { has_time = has_time || sample.time_ns; });
@@ -103,14 +123,15 @@ Result<Ledger> export_perfetto(const Job& job) {
   const Session::State& state = job.session.state();
   const bool is_sampled = has_only_samples(state);
   const bool has_time =
-      is_sampled ? samples_have_time(state.recording.sample_source) : look_ahead(job.session).has_time;
+      is_sampled ? samples_have_time(state.recording.sample_source) : time_passes(job.session);
   Output output(job.sink);
   const auto file = perfetto::make_writer({has_time, job.style.full_names}, output);
   auto ledger = is_sampled ? export_samples(job, *file) : export_frames(job, viewer, *file);
   if (ledger && !has_time && !file->is_empty()) {
-    job.tell(is_sampled ? "the samples have no time, so each takes a nanosecond, and every thread begins at 0"
-                        : "the trace has no time, so each instruction takes a nanosecond, and every thread "
-                          "begins at 0");
+    job.tell(is_sampled
+                 ? "the samples have no time, so each takes a nanosecond, and every thread begins at 0"
+                 : "the trace has no times that differ, so each instruction takes a nanosecond, and every "
+                   "thread begins at 0");
   }
   return ledger;
 }

@@ -197,6 +197,19 @@ TEST_CASE("perf-data: a bare stream gets a thread, and the mapping of the image 
   CHECK(contains(samples.perf("script -F ip,dso"), "(/"));
 }
 
+TEST_CASE("perf-data: many samples wait in a spool, and fail the export if there can be none") {
+  const std::string options = "--period 1i" + recording("pt-demo");
+  const Exported samples(options, testdata("pt-demo"));
+  CHECK(samples.periods("dso") == Counts{{"demo", samples.ledger["cycles"]["attributed"]}});
+
+  const std::string absent = samples.folder / "absent";
+  const Finished failed =
+      shell(fmt::format("TMPDIR={} {}export --to perf-data -o - {}", word(absent), program, options));
+  CHECK(failed.status == 1);
+  CHECK_MESSAGE(contains(failed.err, absent), failed.err);
+  CHECK(failed.out.empty());
+}
+
 TEST_CASE("perf-data: refuses what has nothing to sample") {
   const Exported samples(recording("pt-demo"), "");
   for (const auto& [input, reason] :

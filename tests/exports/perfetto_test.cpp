@@ -302,6 +302,13 @@ TEST_CASE("perfetto: a trace without time or threads has a nanosecond for each i
   CHECK(values[1].begin >= 5);
 }
 
+TEST_CASE("perfetto: slices have a width even if the trace has only one timestamp") {
+  const ScratchFolder folder;
+  Recorded program(compile(folder, "-DDEPTH=0"));
+  const Imported trace(program.record({.pt = {.mtc = false}}));
+  CHECK(trace.slices.at(0).end - trace.slices.at(0).begin == program.truth.threads[0].instructions);
+}
+
 TEST_CASE("perfetto: frames that are too deep for it are left out, and odd names stay text") {
   const ScratchFolder folder;
   Recorded program(compile(folder, "-DDEPTH=600"));
