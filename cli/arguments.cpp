@@ -58,6 +58,9 @@ void add_input(CLI::App& command, Request& request) {
   command.add_option("--kallsyms", options.kallsyms, "A copy of the recorded machine's /proc/kallsyms")
       ->type_name("FILE")
       ->group(group);
+  command.add_option("--toc", options.toc, "What xctrace export --toc wrote; it names the counters")
+      ->type_name("FILE")
+      ->group(group);
   add_parsed(command, "--image", "FILE[:OFFSET[:SIZE]][@ADDRESS]",
              "Code for a bare stream, at a hex ADDRESS; repeatable", group, [&](const std::string& text) {
                return !options.images.emplace_back(parse_image(text)).path.empty();
@@ -200,7 +203,7 @@ void add_listing(CLI::App& command, Request& request) {
 
 void add_weight(CLI::App& command, Request& request) {
   command.add_option("--weight", request.query.weight, "Default: the first that the input has")
-      ->type_name(CLI::detail::join(analysis::weight_names(), "|") + "|EVENT")
+      ->type_name(CLI::detail::join(analysis::weight_names(), "|") + "|COUNTER")
       ->group("Output");
 }
 

@@ -9,12 +9,14 @@ find_package(PkgConfig REQUIRED)
 pkg_check_modules(capstone REQUIRED IMPORTED_TARGET capstone)
 pkg_check_modules(libzstd REQUIRED IMPORTED_TARGET libzstd)
 
+find_path(PROTOZERO protozero/pbf_writer.hpp REQUIRED)
 find_library(LIBIPT ipt REQUIRED)
 
 # Static where possible: each shared library slows every start.
 find_library(LIBARCHIVE NAMES libarchive.a archive REQUIRED)
 find_library(LIBBZ2 NAMES libbz2.a bz2 REQUIRED)
 find_library(LIBZ z REQUIRED)
+find_library(LIBEXPAT NAMES libexpat.a expat REQUIRED)
 find_library(LIBDEFLATE NAMES libdeflate.a deflate REQUIRED)
 find_library(LIBLZMA NAMES liblzma.a lzma REQUIRED)
 find_library(OPENCSD NAMES libopencsd.a opencsd REQUIRED)

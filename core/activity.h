@@ -30,6 +30,7 @@ struct Activity {
     std::vector<Mark> marks{};
   };
 
+  bool is_of_calls = false;  ///< Work is then nanoseconds.
   bool has_time = false;
   std::uint64_t start = 0;
   std::uint64_t column_width = 1;

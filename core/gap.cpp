@@ -14,6 +14,8 @@ std::string_view name(GapCause cause) {
     case GapCause::unsupported: return "unsupported";
     case GapCause::guest: return "guest";
     case GapCause::overwritten: return "overwritten";
+    case GapCause::events_discarded: return "events-discarded";
+    case GapCause::not_recorded: return "not-recorded";
   }
   return "unknown";
 }

@@ -99,7 +99,7 @@ struct SlowCall {
   std::optional<std::uint64_t> from_ns{};
   std::optional<std::uint64_t> to_ns{};
   Expense spent{};
-  std::uint64_t off_cpu_ns = 0;
+  std::optional<std::uint64_t> off_cpu_ns{};
   /// None if the recording has no context switches. All time that was not traced then counts as off the CPU.
   std::optional<std::uint64_t> switches{};
   std::vector<Caller> stack{};    ///< Innermost first.

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "core/profile.h"
+#include "core/recorded_places.h"
 #include "core/sideband.h"
 
 namespace tracedec {
@@ -26,8 +27,14 @@ struct RecordedSample {
   std::uint32_t event = 0;
   std::uint64_t period = 1;
   bool in_guest = false;
-  /// Innermost first, and never empty. A caller's address lies in its call, not after it.
+  /// Innermost first. A caller's address lies in its call, not after it. Only one of these is empty.
   std::span<const std::uint64_t> stack{};
+  std::span<const RecordedPlace* const> places{};
+  std::string_view comm{};  ///< If the side-band does not name the thread. Lives as long as the recording.
+  /// If the source has `measures`: all that it stands for, which may be many samples.
+  const Weights* weights = nullptr;
+
+  std::uint64_t ip() const { return places.empty() ? stack.front() : places.front()->ip; }
 };
 
 /// The samples of a recording, which are read again each time that they are needed.
@@ -35,6 +42,7 @@ struct SampleSource {
   using Visitor = std::function<void(const RecordedSample&)>;
 
   std::vector<SampledEvent> events{};  ///< Those that have samples.
+  std::optional<Measures> measures{};  ///< If a sample weighs more than its event's period.
   std::vector<std::string> warnings{};
   std::function<void(const Visitor&)> for_each{};  ///< In file order.
 };

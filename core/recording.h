@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "core/files.h"
+#include "core/recorded_calls.h"
 #include "core/recorded_samples.h"
 #include "core/sideband.h"
 #include "core/trace.h"
@@ -20,9 +21,11 @@ struct Recording {
   std::string format{};
   std::vector<std::shared_ptr<File>> files{};  ///< Keeps alive what the chunks point to.
 
-  std::vector<std::string> companions{};  ///< The other files in its folder that belong to it.
+  std::vector<std::string> companions{};  ///< The other files in or below its folder that belong to it.
   std::vector<TraceStream> streams{};
   SampleSource sample_source{};
+  CallSource call_source{};
+  std::shared_ptr<RecordedPlaces> places = std::make_shared<RecordedPlaces>();  ///< Of both sources.
   Sideband sideband{};
   /// Without one, timestamps in the trace order the streams but are not shown as time.
   std::optional<TimeConversion> time_conversion{};

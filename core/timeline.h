@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "core/calls.h"
+#include "core/profile.h"
 
 namespace tracedec {
 
@@ -27,8 +28,11 @@ struct Sample {
   std::span<const StackPart> stack{};  ///< Innermost first.
   std::optional<std::uint64_t> instructions{};
   std::optional<std::uint64_t> cycles{};
-  std::string_view event{};  ///< If it was recorded as a sample: of what,
-  std::uint64_t period = 0;  ///< and for how many of that it stands.
+  std::string_view event{};                    ///< If it was recorded as a sample: of what,
+  std::uint64_t period = 0;                    ///< and for how many of that it stands.
+  const Weights* weights = nullptr;            ///< All that it weighs,
+  const Measures* measures = nullptr;          ///< and what that means.
+  std::optional<std::uint64_t> duration_ns{};  ///< If it was taken from recorded calls.
 };
 
 /// All that a thread has run so far. What the input lacks stays 0.

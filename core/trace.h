@@ -29,6 +29,7 @@ struct TraceLoss {
   std::optional<std::uint64_t> time_ns{};
   std::int32_t tid = unknown_id;
   std::string detail{};
+  std::uint64_t discarded_events = 0;
 };
 
 /// Trace bytes that the hardware wrote without a break. Packets may span chunks. May be empty.

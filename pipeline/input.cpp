@@ -25,11 +25,26 @@ fs::path file_of(const fs::path& path) {
   for (const InputFormat& format : Registry().formats) {
     if (path != "-" && is_file(path / format.file_in_folder)) return path / format.file_in_folder;
   }
-  return path;
+  return path != "-" && is_file(path / "perf.data") ? path / "perf.data" : path;
+}
+
+bool open_folder(const fs::path& path, Input& input) {
+  std::error_code ignored;
+  if (path == "-" || !fs::is_directory(path, ignored)) return false;
+  for (const FolderFormat& format : Registry().folder_formats) {
+    if (!format.recognises(path)) continue;
+    input.file = nullptr;
+    input.folder_format = format;
+    input.file_name.clear();
+    input.folder = path;
+    return true;
+  }
+  return false;
 }
 
 std::optional<Error> open_at(const fs::path& path, Input& input) {
   const fs::path chosen = file_of(path);
+  if (chosen == path && open_folder(path, input)) return std::nullopt;
   auto file = open_file(chosen);
   if (!file) return file.error();
   input.file = std::move(*file);
@@ -106,6 +121,7 @@ std::optional<Error> open_contents(const fs::path& folder, Input& input) {
   std::ranges::sort(places);
   const Registry registry;
   for (const fs::path& place : places) {
+    if (file_of(place) == place && open_folder(place, input)) return std::nullopt;
     if (!is_file(file_of(place)) || open_at(place, input)) continue;
     const auto head = head_of(*input.file, 4096);
     if (std::ranges::any_of(registry.formats,
@@ -119,7 +135,7 @@ std::optional<Error> open_contents(const fs::path& folder, Input& input) {
 }
 
 std::optional<Error> look_into_archive(Input& input, Options& options) {
-  if (!archive::recognises(head_of(*input.file, 512))) return std::nullopt;
+  if (!input.file || !archive::recognises(head_of(*input.file, 512))) return std::nullopt;
   const auto folder = unpack(*input.file, input);
   if (!folder) return folder.error();
   if (is_file(*folder / archive::Manifest::file_name)) return open_pack(*folder, input, options);

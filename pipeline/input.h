@@ -6,6 +6,7 @@
 
 #include "core/files.h"
 #include "formats/archive/tar.h"
+#include "pipeline/registry.h"
 #include "symbolize/mapped_file.h"
 #include "tracedec/options.h"
 
@@ -13,8 +14,9 @@ namespace tracedec {
 
 /// The file that a recording is read from, once folders and archives have been looked into.
 struct Input {
-  std::string name{};  ///< For messages.
-  std::shared_ptr<File> file{};
+  std::string name{};            ///< For messages.
+  std::shared_ptr<File> file{};  ///< Null if the recording is the whole folder,
+  FolderFormat folder_format{};  ///< of this format.
   std::string file_name = "perf.data";
   std::string folder{};  ///< Empty for standard input and memory.
   std::vector<std::string> build_id_caches{};

@@ -6,6 +6,7 @@
 #include "formats/listing/timeline_listing.h"
 #include "pipeline/runs.h"
 #include "stages/flow_filter.h"
+#include "stages/recorded/timelines.h"
 #include "stages/sampled/outputs.h"
 #include "stages/samples.h"
 
@@ -66,8 +67,13 @@ std::vector<std::string> view_names() { return {views.begin(), views.end()}; }
 
 Result<Ledger> list_flow(const Job& job) {
   if (job.query.view == "none") return job.session.run();
-  if (job.query.view == "calls") return list_frames(job, FrameWords::call_and_return);
-  const auto view = static_cast<listing::View>(std::ranges::find(views, job.query.view) - views.begin());
+  const std::string& asked = job.query.view;
+  const bool has_calls = has_recorded_calls(job.session.state());
+  if (asked == "calls" || (has_calls && asked.empty())) return list_frames(job, FrameWords::call_and_return);
+  if (has_calls) return lacks_flow("--show " + asked, "use --show calls");
+  if (has_only_samples(job.session.state())) job.tell("samples show no flow; inline-synth lists them");
+  const auto view =
+      static_cast<listing::View>(asked.empty() ? 0 : std::ranges::find(views, asked) - views.begin());
   return write_lines(job, [&](Output& output) { return list_blocks(job, view, output); });
 }
 
@@ -80,7 +86,11 @@ Result<Ledger> synthesize(const Job& job) {
     const auto writer =
         listing::make_timeline_listing(spelling_for(job.style), FrameWords::enter_and_leave, output);
     FrameFilter filter = filter_for(job.query, true);
-    Ledger ledger = run(job.session, *make_sampler(period, *state.blocks, *state.program, filter, *writer));
+    Ledger ledger =
+        has_recorded_calls(state)
+            ? walk_calls(state, *recorded::make_sampler(period, state.recording.call_source.measures, filter,
+                                                        *writer))
+            : run(job.session, *make_sampler(period, *state.blocks, *state.program, filter, *writer));
     check_match(job.query, filter, ledger);
     return ledger;
   });

@@ -48,7 +48,7 @@ class Asker final : public Stage {
 std::optional<Error> add_recording(const Session::State& state, archive::Manifest& manifest,
                                    std::vector<archive::Member>& members) {
   manifest.input = "recording/" + state.input.file_name;
-  members.push_back({manifest.input, state.input.file});
+  if (state.input.file) members.push_back({manifest.input, state.input.file});
   const std::set<std::string> names(state.recording.companions.begin(), state.recording.companions.end());
   for (const std::string& name : names) {
     const auto file = open_file(state.input.folder + '/' + name);

@@ -25,8 +25,28 @@ std::string as_option(const Period& period) {
   return fmt::format("--period {}ns", period.length);
 }
 
+constexpr double wanted_samples = 2000;
+
+Period period_for_calls(const Job& job, const CallSource& source) {
+  const std::optional<Period>& asked = job.query.period;
+  const bool counts_cycles = asked && asked->unit == Unit::cycles;
+  if (asked && (asked->unit == Unit::nanoseconds ||
+                source.measures.has(counts_cycles ? Weight::cycles : Weight::instructions)))
+    return *asked;
+  const Period chosen{
+      Unit::nanoseconds,
+      asked ? asked->length
+            : rounded(static_cast<double>(take_census(source).totals.traced_ns) / wanted_samples)};
+  job.tell(asked
+               ? fmt::format("the recording has no {}, so sampling by time, with {}",
+                             counts_cycles ? "cycles" : "instructions", as_option(chosen))
+               : fmt::format("sampling with {}, which suits the length of the recording", as_option(chosen)));
+  return chosen;
+}
+
 Period fitting_period(const Job& job) {
-  constexpr double wanted_samples = 2000;
+  const Session::State& state = job.session.state();
+  if (has_recorded_calls(state)) return period_for_calls(job, state.recording.call_source);
   const std::optional<Period>& asked = job.query.period;
   if (asked && asked->unit == Unit::instructions) return *asked;
   const Outlook outlook = look_ahead(job.session);

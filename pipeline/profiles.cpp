@@ -6,7 +6,9 @@
 
 #include "formats/profiles/report_table.h"
 #include "stages/profile/report.h"
+#include "stages/recorded/profiler.h"
 #include "stages/sampled/outputs.h"
+#include "stages/sampled/weights.h"
 
 namespace tracedec::analysis {
 namespace {
@@ -36,9 +38,10 @@ Error lacks_weight(const Measures& measures, const std::string& name) {
   std::vector<std::string_view> names(measures.counters.begin(), measures.counters.end());
   for (const Weight weight : measures.common) names.push_back(measures.name_of(weight));
   std::string_view advice;
-  if (!measures.has(Weight::samples) && name == "cycles")
+  const bool is_flow = measures.has(Weight::instructions) && !measures.has(Weight::samples);
+  if (is_flow && name == "cycles")
     advice = "record with perf record -e intel_pt/cyc/u or -e cs_etm/cycacc/u, or ";
-  if (!measures.has(Weight::samples) && name == "time") advice = "record with timestamps, or ";
+  if (is_flow && name == "time") advice = "record with timestamps, or ";
   return {fmt::format("has no {} to weigh by; {}use --weight {}", name, advice, fmt::join(names, " or "))};
 }
 
@@ -53,8 +56,8 @@ bool wants_samples(const Job& job) {
   const std::string& name = job.query.weight;
   if (has_only_samples(state)) return true;
   if (is_common(name)) return name == "samples" && state.recording.samples > 0;
-  return std::ranges::any_of(state.recording.sample_source.events,
-                             [&](const SampledEvent& event) { return is_event_called(event.name, name); });
+  return std::ranges::any_of(sampled::measures_of(state.recording.sample_source).counters,
+                             [&](const std::string& event) { return is_event_called(event, name); });
 }
 
 Result<Weight> choose_weight(const Job& job, const Measures& measures, bool is_empty) {
@@ -83,6 +86,11 @@ Result<Counted> count(const Job& job, Detail detail, Stacks stacks, ProfileCount
     sampled::Locator locator = locator_for(state);
     InlineFrames frames(*state.blocks, *state.program, detail);
     counted = {sampled::make_profile(locator, frames, detail), ledger_of_samples(state)};
+  } else if (has_recorded_calls(state)) {
+    InlineFrames frames(*state.blocks, *state.program, detail);
+    recorded::Profiler profiler(frames, detail, pruning_for(filter, stacks));
+    counted.ledger = walk_calls(state, profiler);
+    counted.profile = profiler.take(state.recording.call_source.measures);
   } else {
     ProfileCounter blocks(*state.blocks, *state.program, detail, wanted, pruning_for(filter, stacks));
     counted.ledger = run(job.session, blocks, false);

@@ -16,7 +16,7 @@ struct Period {
 
 /// What to show of the flow, and how.
 struct Query {
-  std::string view = "ranges";  ///< From `view_names`.
+  std::string view{};  ///< From `view_names`. Default: ranges, or calls if the input has only those.
   std::optional<Period> period{};
   bool frames = false;
   std::string by{};      ///< From `grouping_names`. The default depends on the report.

@@ -7,6 +7,7 @@
 
 #include "core/protocol.h"
 #include "core/recording.h"
+#include "tracedec/options.h"
 #include "tracedec/result.h"
 
 namespace tracedec {
@@ -16,8 +17,16 @@ struct InputFormat {
   std::string_view name;
   bool (*recognises)(Bytes head);
   /// `folder` is where the file lies; empty for standard input and memory.
-  Result<Recording> (*read)(const std::shared_ptr<File>& file, const std::string& folder);
+  Result<Recording> (*read)(const std::shared_ptr<File>& file, const std::string& folder,
+                            const Options& options);
   std::string_view file_in_folder{};  ///< If a recording is a folder: the file in it that `read` takes.
+};
+
+/// A kind of folder that is a recording as a whole. Its `companions` are all the files that it needs.
+struct FolderFormat {
+  std::string_view name;
+  bool (*recognises)(const std::string& folder);
+  Result<Recording> (*read)(const std::string& folder, const Options& options);
 };
 
 /// Every format and protocol that there is. Nothing else names one.
@@ -28,6 +37,7 @@ struct Registry {
   const Protocol* protocol(std::string_view name) const;
 
   std::vector<InputFormat> formats;
+  std::vector<FolderFormat> folder_formats;
   std::vector<Protocol> protocols;
 };
 

@@ -11,6 +11,7 @@
 #include "pipeline/accounts.h"
 #include "stages/calls/stage.h"
 #include "stages/frame_events.h"
+#include "stages/recorded/timelines.h"
 #include "stages/symbol_ranges.h"
 
 namespace tracedec::analysis {
@@ -121,8 +122,11 @@ Ledger run_frames(const Job& job, bool counts_inlined, std::uint64_t min_duratio
                   TimelineWriter& writer) {
   Session::State& state = job.session.state();
   FrameFilter filter = filter_for(job.query, counts_inlined);
-  Ledger ledger =
-      run(job.session, *make_frame_events(*state.blocks, *state.program, filter, min_duration_ns, writer));
+  Ledger ledger = has_recorded_calls(state)
+                      ? walk_calls(state, *recorded::make_frame_events(state.recording.call_source.measures,
+                                                                       filter, min_duration_ns, writer))
+                      : run(job.session, *make_frame_events(*state.blocks, *state.program, filter,
+                                                            min_duration_ns, writer));
   check_match(job.query, filter, ledger);
   return ledger;
 }
@@ -135,7 +139,12 @@ Result<Ledger> run_frames(const Job& job, bool counts_inlined, TimelineWriter& w
 
 bool has_only_samples(const Session::State& state) {
   const auto is_empty = [](const TraceStream& stream) { return stream.size() == 0; };
-  return state.recording.samples > 0 && std::ranges::all_of(state.recording.streams, is_empty);
+  return state.recording.samples > 0 && !has_recorded_calls(state) &&
+         std::ranges::all_of(state.recording.streams, is_empty);
+}
+
+Error lacks_flow(std::string_view what, std::string_view advice) {
+  return {fmt::format("has calls but not the instructions between them, which {} needs; {}", what, advice)};
 }
 
 sampled::Locator locator_for(Session::State& state) {
@@ -147,19 +156,20 @@ sampled::Locator locator_for(Session::State& state) {
            is_selected(selection.cpus, sample.cpu);
   };
   Program& program = *state.program;
-  return {state.recording.sample_source, program, program, *state.threads, program.nowhere(), is_wanted};
+  return {state.recording.sample_source,
+          program,
+          program,
+          program.places(),
+          *state.threads,
+          program.nowhere(),
+          is_wanted};
 }
 
 Ledger ledger_of_samples(const Session::State& state) {
   Accounts accounts(state);
   accounts.pass_over(accounts.bytes_to_do());
   Ledger ledger = accounts.close();
-  for (const TraceLoss& loss : state.recording.losses) {
-    ++ledger.gap_counts[loss.cause];
-    if (ledger.gaps.size() < Ledger::list_limit)
-      ledger.gaps.push_back(
-          {.cause = loss.cause, .offset = loss.input_offset, .time_ns = loss.time_ns, .detail = loss.detail});
-  }
+  add_recorded_losses(state, ledger);
   std::ranges::copy(state.recording.sample_source.warnings, std::back_inserter(ledger.warnings));
   add_symbol_warnings(state, ledger);
   return ledger;
@@ -196,6 +206,10 @@ Outlook look_ahead(Session& session) {
   constexpr double instructions_per_byte = 6;
   constexpr double usual_ns_per_instruction = 0.3;
   Session::State& state = session.state();
+  if (has_recorded_calls(state)) {
+    const Measures& measures = state.recording.call_source.measures;
+    return {measures.has(Weight::instructions), true, measures.has(Weight::cycles)};
+  }
   Probe probe;
   const auto on_progress = std::exchange(state.options.on_progress, {});
   const auto stages = std::exchange(state.stages, {&probe});
@@ -210,7 +224,7 @@ Outlook look_ahead(Session& session) {
                       : std::max(seen, static_cast<double>(ledger.bytes.total) * instructions_per_byte);
   const double pace =
       probe.time_ns > 0 ? static_cast<double>(probe.time_ns) / seen : usual_ns_per_instruction;
-  return {probe.has_time, probe.has_cycles, instructions, instructions * pace};
+  return {true, probe.has_time, probe.has_cycles, instructions, instructions * pace};
 }
 
 }  // namespace tracedec::analysis

@@ -6,7 +6,7 @@
 #include "formats/listing/spelling.h"
 #include "formats/text/output.h"
 #include "pipeline/analysis.h"
-#include "pipeline/session_state.h"
+#include "pipeline/recorded_calls.h"
 #include "stages/frame_filter.h"
 #include "stages/sampled/locator.h"
 #include "stages/samples.h"
@@ -46,6 +46,7 @@ SourceStore sources_for(const Job& job);
 
 /// What the beginning of the flow shows of the whole.
 struct Outlook {
+  bool has_instructions = true;
   bool has_time = false;
   bool has_cycles = false;
   double instructions = 0;  ///< A rough guess, as is the time.
@@ -55,6 +56,9 @@ Outlook look_ahead(Session& session);
 
 /// Whether all that a recording has to analyse is samples.
 bool has_only_samples(const Session::State& state);
+
+/// For a recording of calls, when `what` needs instructions.
+Error lacks_flow(std::string_view what, std::string_view advice);
 
 /// For the selected samples.
 sampled::Locator locator_for(Session::State& state);

@@ -7,8 +7,8 @@
 
 #include "formats/coresight/streams.h"
 #include "formats/raw/reader.h"
+#include "pipeline/recorded_calls.h"
 #include "pipeline/sequencer.h"
-#include "pipeline/session_state.h"
 
 namespace tracedec {
 namespace {
@@ -32,7 +32,7 @@ Result<Recording> read_recording(const std::shared_ptr<File>& file, const std::s
   const std::vector<std::uint8_t> head = head_of(*file, 4096);
   for (const InputFormat& format : registry.formats) {
     if (!format.recognises(head)) continue;
-    if (!options.framed && !options.wrap) return format.read(file, folder);
+    if (!options.framed && !options.wrap) return format.read(file, folder, options);
     return Error{fmt::format("a {} is no bare dump; leave out --framed and --wrap", format.name)};
   }
   // A bare stream may start anywhere between two sync points.
@@ -95,7 +95,8 @@ Result<std::unique_ptr<Session::State>> load(Result<Input> opened, Options& opti
   const auto about_input = [&](const Error& error) {
     return Error{fmt::format("{}: {}", input.name, error.message)};
   };
-  auto recording = read_recording(input.file, input.folder, state->registry, state->options);
+  auto recording = input.file ? read_recording(input.file, input.folder, state->registry, state->options)
+                              : input.folder_format.read(input.folder, state->options);
   if (!recording) return about_input(recording.error());
   state->recording = std::move(*recording);
   if (const auto trace_id = state->options.trace_id) {
@@ -139,6 +140,9 @@ Session::~Session() = default;
 
 void Session::add_stage(Stage& stage) { state_->stages.push_back(&stage); }
 
-Ledger Session::run() { return sequence(*state_); }
+Ledger Session::run() {
+  recorded::Listener nobody;
+  return has_recorded_calls(*state_) ? walk_calls(*state_, nobody) : sequence(*state_);
+}
 
 }  // namespace tracedec

@@ -10,6 +10,7 @@
 #include "formats/text/output.h"
 #include "formats/text/text.h"
 #include "pipeline/accounts.h"
+#include "pipeline/recorded_calls.h"
 
 namespace tracedec::writers {
 namespace {
@@ -24,6 +25,32 @@ std::string loss_line(const TraceLoss& loss, std::int32_t cpu, const Style& styl
   if (cpu != unknown_id) gap.cpu = cpu;
   if (loss.tid != unknown_id) gap.tid = loss.tid;
   return style.json ? json::gap_line(gap) : readable::gap_line(gap, style.color);
+}
+
+/// Recordings without a side-band name their threads and images only as they go.
+void describe_recorded(const Session::State& state, Description& description) {
+  const Recording& recording = state.recording;
+  std::map<std::pair<std::int32_t, std::int32_t>, std::string_view> threads;
+  if (has_recorded_calls(state)) {
+    const CallCensus census = take_census(recording.call_source);
+    description.calls = census.calls;
+    description.discarded_events = census.discarded_events;
+    std::ranges::copy(census.warnings, std::back_inserter(description.warnings));
+    for (const CallMoment& thread : census.threads) threads[{thread.pid, thread.tid}] = thread.comm;
+  }
+  if (recording.sample_source.measures)
+    recording.sample_source.for_each(
+        [&](const RecordedSample& sample) { threads[{sample.pid, sample.tid}] = sample.comm; });
+  threads.erase({unknown_id, unknown_id});
+  for (const auto& [ids, comm] : threads) description.threads.push_back({ids.first, ids.second, comm});
+  for (const RecordedImage& image : recording.places->images()) state.program->places().image_of(image);
+  for (const TraceLoss& loss : recording.losses) description.discarded_events += loss.discarded_events;
+}
+
+bool has_call_or_gap(const Session::State& state) {
+  if (!has_recorded_calls(state)) return false;
+  const CallCensus census = take_census(state.recording.call_source, true);
+  return census.gaps > 0 || !census.threads.empty();
 }
 
 }  // namespace
@@ -63,7 +90,8 @@ void write_packets(Session& session, const Style& style, Sink sink) {
 
 std::string info(Session& session, const Style& style) {
   const Session::State& state = session.state();
-  Description description{state.recording};
+  Description description{.recording = state.recording, .warnings = state.recording.warnings};
+  describe_recorded(state, description);
   for (const auto& [tid, thread] : state.threads->by_tid()) {
     description.threads.push_back({thread.lives.back().second, tid, state.threads->comm(tid, ~Moment{0})});
   }
@@ -91,7 +119,7 @@ bool has_events(Session& session) {
                                             [](const PacketView& packet) { return !packet.synced; });
            });
   };
-  return state.recording.samples > 0 || has_lost_trace(state.recording) ||
+  return state.recording.samples > 0 || has_lost_trace(state.recording) || has_call_or_gap(state) ||
          std::ranges::any_of(state.recording.streams, has_sync_point);
 }
 

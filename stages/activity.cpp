@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "stages/sampled/weights.h"
+
 namespace tracedec {
 
 std::uint64_t ActivityRecorder::selected(std::uint64_t time_ns) const {
@@ -36,7 +38,7 @@ void ActivityRecorder::settle(const Batch& batch, std::uint64_t place) {
   unsettled_.clear();
 }
 
-void ActivityRecorder::run(const Batch& batch, std::size_t first, std::size_t end) {
+void ActivityRecorder::run_blocks(const Batch& batch, std::size_t first, std::size_t end) {
   std::optional<std::uint64_t>& clock = clocks_[batch.thread];
   const bool is_timed = clock.has_value();
   std::uint64_t place = clock.value_or(untimed_work_);
@@ -61,17 +63,40 @@ void ActivityRecorder::run(const Batch& batch, std::size_t first, std::size_t en
   if (is_timed) clock = place;
 }
 
-bool ActivityRecorder::consume(const Batch& batch) {
+void ActivityRecorder::follow(const Batch& batch) {
   grid_.name(batch.thread, {batch.pid, batch.tid, batch.tid > 0 ? std::nullopt : batch.cpu, batch.comm});
   set_clock(batch.thread, batch.time_ns);
+}
+
+void ActivityRecorder::run(const recorded::Thread& thread, const Totals& amount) {
+  follow(thread.batch);
+  is_of_calls_ = true;
+  std::uint64_t place = thread.batch.time_ns.value_or(0);
+  grid_.resume(thread.batch.thread, place);
+  for (std::uint64_t left = amount.traced_ns; left > 0;) {
+    const std::uint64_t part = std::min(left, grid_.column_end(place) - place);
+    add_work(thread.batch.thread, place, *thread.stack.back().location->scope->function, part);
+    place += part;
+    left -= part;
+  }
+}
+
+void ActivityRecorder::gap(const recorded::Thread& thread, const Gap& gap) {
+  follow(thread.batch);
+  set_clock(thread.batch.thread, gap.time_ns);
+  add_gap(thread.batch.thread, gap);
+}
+
+bool ActivityRecorder::consume(const Batch& batch) {
+  follow(batch);
   std::size_t done = 0;
   for (const Event& event : batch.events) {
     if (event.kind != EventKind::time && event.kind != EventKind::gap) continue;
-    run(batch, std::exchange(done, event.position), event.position);
+    run_blocks(batch, std::exchange(done, event.position), event.position);
     if (event.kind == EventKind::time) set_clock(batch.thread, event.value);
     if (event.kind == EventKind::gap) add_gap(batch.thread, batch.gaps[event.value]);
   }
-  run(batch, done, batch.blocks.size());
+  run_blocks(batch, done, batch.blocks.size());
   return true;
 }
 
@@ -85,13 +110,15 @@ void ActivityRecorder::add_samples(sampled::Locator& locator, std::span<const Ga
     set_clock(sample.thread, recorded.time_ns);
     // Samples are in file order, so each keeps its own time.
     const std::uint64_t place = recorded.time_ns.value_or(clocks_[sample.thread].value_or(untimed_work_));
-    add_work(sample.thread, place, *sample.stack.back()->scope->function, 1);
+    add_work(sample.thread, place, *sample.stack.back()->scope->function,
+             sampled::weights_of(sample)[Weight::samples]);
   });
   for (const Gap& gap : gaps) add_gap(threads, gap);
 }
 
 Activity ActivityRecorder::activity() const {
   Activity activity = grid_.activity();
+  activity.is_of_calls = is_of_calls_;
   activity.has_time = latest_ns_.has_value();
   if (activity.has_time) activity.untimed_work = untimed_work_;
   return activity;

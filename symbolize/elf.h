@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "core/files.h"
+#include "tracedec/flow.h"
 
 namespace tracedec::elf {
 
@@ -18,6 +19,16 @@ struct Segment {
 };
 
 enum class Machine : std::uint8_t { other, x86_32, x86_64, arm, aarch64 };
+
+/// None for 32-bit Arm, which has two, and data between the instructions.
+inline std::optional<Isa> only_isa(Machine machine) {
+  switch (machine) {
+    case Machine::x86_32: return Isa::x86_32;
+    case Machine::x86_64: return Isa::x86_64;
+    case Machine::aarch64: return Isa::a64;
+    default: return std::nullopt;
+  }
+}
 
 struct Layout {
   std::vector<Segment> segments{};  ///< The loadable ones.

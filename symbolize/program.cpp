@@ -21,6 +21,8 @@ Result<std::unique_ptr<Program>> Program::load(const Sideband& sideband,
   program->history_.emplace(sideband, given, std::move(*kernel), program->images_, program->load_warnings_);
   program->nowhere_ = program->images_.add(Image{});
   program->images_.hide(program->nowhere_);
+  program->places_.emplace(program->images_, program->symbolizer_, program->space(unknown_id, 0),
+                           program->nowhere_);
   return program;
 }
 

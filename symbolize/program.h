@@ -10,6 +10,7 @@
 #include "symbolize/address_history.h"
 #include "symbolize/disassembler.h"
 #include "symbolize/image_store.h"
+#include "symbolize/place_finder.h"
 #include "symbolize/symbols/symbolizer.h"
 
 namespace tracedec {
@@ -40,6 +41,9 @@ class Program final : public Code, public Symbols {
     const std::lock_guard lock(naming_);
     return symbolizer_.build_traits(id);
   }
+
+  /// Not while a trace is being decoded, as it adds images.
+  PlaceFinder& places() { return *places_; }
 
   /// An image with no code and no names.
   ImageId nowhere() const { return nowhere_; }
@@ -91,6 +95,7 @@ class Program final : public Code, public Symbols {
   mutable std::mutex naming_;
   Symbolizer symbolizer_{images_};
   Disassembler disassembler_;
+  std::optional<PlaceFinder> places_;
 };
 
 }  // namespace tracedec

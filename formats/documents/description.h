@@ -22,6 +22,9 @@ struct Description {
   std::vector<Thread> threads{};
   std::vector<const Image*> images{};
   std::vector<std::string_view> workarounds{};
+  std::optional<std::uint64_t> calls{};  ///< If they were recorded as such.
+  std::uint64_t discarded_events = 0;
+  std::vector<std::string> warnings{};
 };
 
 }  // namespace tracedec

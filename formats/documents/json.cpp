@@ -131,6 +131,7 @@ std::string summary(const Ledger& ledger) {
                           {"unselected", bytes.unselected}}},
                         {"engines", {{"fast", ledger.fast_bytes}, {"reference", ledger.reference_bytes}}},
                         {"aux", {{"records", ledger.aux_records}, {"lost", ledger.aux_lost}}},
+                        {"discarded_events", ledger.discarded_events},
                         {"cycles", ledger.cycles ? to_json(*ledger.cycles) : Json()},
                         {"symbols", ledger.symbols ? to_json(*ledger.symbols) : Json()},
                         {"gap_counts", gap_counts},
@@ -163,13 +164,15 @@ std::string info(const Description& description) {
                      {"unknown_records", recording.unknown_records},
                      {"record_counts", recording.records},
                      {"samples", recording.samples},
+                     {"calls", or_null(description.calls)},
+                     {"discarded_events", description.discarded_events},
                      {"aux", {{"records", recording.aux_records}, {"lost", recording.aux_lost}}},
                      {"trace_bytes", trace_bytes},
                      {"streams", list_of(recording.streams)},
                      {"workarounds", description.workarounds},
                      {"threads", list_of(description.threads)},
                      {"images", list_of(description.images)},
-                     {"warnings", recording.warnings}};
+                     {"warnings", description.warnings}};
   return dump(info, 2) + '\n';
 }
 

@@ -19,6 +19,11 @@ constexpr std::size_t list_limit = 20;
 
 std::string totals(const Ledger& ledger) {
   const ByteCounts& bytes = ledger.bytes;
+  if (bytes.total == 0 && ledger.calls > 0) {
+    return counted(ledger.calls, "call") +
+           (ledger.instructions > 0 ? ", " + counted(ledger.instructions, "instruction") : "") +
+           (ledger.gap_counts.empty() ? "; no gaps" : "");
+  }
   if (bytes.total == 0) return fmt::format("no trace; {}", counted(ledger.samples, "sample"));
   std::string line = fmt::format("{} from {} of trace", counted(ledger.instructions, "instruction"),
                                  text::byte_size(bytes.total));
@@ -43,6 +48,8 @@ void add_gaps(const Ledger& ledger, std::vector<std::string>& lines) {
     causes.push_back(fmt::format("{} {}", grouped(count), name(cause)));
   }
   if (total > 0) lines.push_back(fmt::format("{}: {}", counted(total, "gap"), fmt::join(causes, ", ")));
+  if (ledger.discarded_events > 0)
+    lines.push_back(counted(ledger.discarded_events, "event") + " discarded; record with a larger buffer");
   if (ledger.aux_lost > 0) {
     lines.push_back(fmt::format(
         "{} of {} AUX chunks lost trace; record with a larger buffer, such as perf record -m,256M",
@@ -57,6 +64,8 @@ void add_gaps(const Ledger& ledger, std::vector<std::string>& lines) {
     lines.emplace_back(
         "give the code with --symfs, --debug-dir or --image; --show branches lists the addresses "
         "that the trace has without it");
+  } else if (!ledger.missing_images.empty() && ledger.bytes.total == 0) {
+    lines.emplace_back("for their names, give the images with --symfs or --debug-dir");
   }
 }
 
@@ -197,6 +206,9 @@ std::string info(const Description& description, bool color) {
   if (recording.unknown_records > 0)
     sheet.add_line("skipped", counted(recording.unknown_records, "unknown record"));
   sheet.add_line("samples", grouped(recording.samples));
+  if (description.calls) sheet.add_line("calls", grouped(*description.calls));
+  if (description.discarded_events > 0)
+    sheet.add_line("discarded", counted(description.discarded_events, "event"));
   if (recording.aux_records > 0) {
     sheet.add_line("AUX chunks", fmt::format("{}, {} with lost trace", grouped(recording.aux_records),
                                              grouped(recording.aux_lost)));
@@ -209,7 +221,7 @@ std::string info(const Description& description, bool color) {
               return fmt::format("{}/{} {}", thread.pid, thread.tid, thread.comm);
             }));
   sheet.add("images", rows_of(description.images, describe_image), description.images.size());
-  sheet.add("warnings", recording.warnings);
+  sheet.add("warnings", description.warnings);
   return sheet.text();
 }
 

@@ -81,9 +81,9 @@ std::string timeline_json(const Activity& activity, const Catalog& catalog) {
                        string_of(shortened(without_parameters(function->name))));
   });
   return fmt::format(
-      R"({{"hasTime":{},"start":"{}","columnWidth":{},"columnCount":{},"untimed":{},"functions":{},"lanes":{}}})",
-      activity.has_time, activity.start, activity.column_width, activity.column_count, activity.untimed_work,
-      functions,
+      R"({{"hasTime":{},"ofCalls":{},"start":"{}","columnWidth":{},"columnCount":{},"untimed":{},"functions":{},"lanes":{}}})",
+      activity.has_time, activity.is_of_calls, activity.start, activity.column_width, activity.column_count,
+      activity.untimed_work, functions,
       each_of(activity.lanes, [&](const Activity::Lane& lane) { return lane_json(lane, activity.start); }));
 }
 

@@ -6,7 +6,7 @@
 #include <fmt/format.h>
 
 #include "core/by_id.h"
-#include "formats/text/text.h"
+#include "formats/profiles/amounts.h"
 
 namespace tracedec::listing {
 namespace {
@@ -35,18 +35,15 @@ class TimelineListing final : public TimelineWriter {
       write_fields("sample", sample_fields, [&](Field field) { write_value(field, sample); });
       if (spelling_.json && !sample.event.empty())
         write_all(R"(,"event":)", spelling_.text(sample.event), R"(,"period":)",
-                  std::to_string(sample.period));
+                  std::to_string(sample.period), R"(,"samples":)",
+                  std::to_string((*sample.weights)[Weight::samples]), R"(,"counters":)",
+                  json_counters(*sample.weights, *sample.measures, spelling_));
+      if (spelling_.json && spelling_.fields.empty() && sample.duration_ns)
+        write_all(R"(,"duration":)", std::to_string(*sample.duration_ns));
       return end_fields();
     }
     write_prefix();
-    output_.write(fmt::format("{:x}  ", sample.ip));
-    if (sample.event.empty()) {
-      output_.write(text::counted(sample.instructions.value_or(0), "instruction"));
-      if (sample.cycles) output_.write(", " + text::counted(*sample.cycles, "cycle"));
-    } else {
-      write_all(text::grouped(sample.period), " ", spelling_.text(sample.event));
-    }
-    output_.write("\n");
+    write_all(spelling_.address(sample.ip), "  ", amounts_of(sample), "\n");
     write_stack(sample.stack);
     output_.write("\n");
   }
@@ -92,6 +89,28 @@ class TimelineListing final : public TimelineWriter {
     shown_ = {.time_ns = time_ns, .cpu = on_cpu, .pid = batch.pid, .tid = batch.tid, .comm = batch.comm};
     for (std::size_t i = 0; i < (same_thread ? 1 : batch_field_count); ++i)
       fillings_[i] = spelling_.batch_field(static_cast<Field>(i), shown_);
+  }
+
+  std::string amounts_of(const Sample& sample) const {
+    std::string amounts;
+    const auto add = [&](const std::string& amount) {
+      amounts.append(amounts.empty() ? "" : ", ") += amount;
+    };
+    if (sample.event.empty()) {
+      if (sample.instructions) add(text::counted(*sample.instructions, "instruction"));
+      if (sample.cycles) add(text::counted(*sample.cycles, "cycle"));
+      if (sample.duration_ns) add(text::duration(*sample.duration_ns));
+      return amounts;
+    }
+    const Weights& weights = *sample.weights;
+    if (weights[Weight::samples] > 1) add(text::counted(weights[Weight::samples], "sample"));
+    add(text::grouped(sample.period) + ' ' + spelling_.text(sample.event));
+    for (std::size_t i = 0; i < sample.measures->counters.size(); ++i) {
+      const std::string& counter = sample.measures->counters[i];
+      if (counter != sample.event && weights[counter_weight(i)] > 0)
+        add(text::grouped(weights[counter_weight(i)]) + ' ' + spelling_.text(counter));
+    }
+    return amounts;
   }
 
   void write_prefix() {
@@ -159,6 +178,7 @@ class TimelineListing final : public TimelineWriter {
       case inlines: return write_stack({&own, 1});
       case instructions: return output_.write(spelling_.number(sample.instructions));
       case cycles: return output_.write(spelling_.number(sample.cycles));
+      case duration: return output_.write(spelling_.time(sample.duration_ns));
       case stack: return write_stack(sample.stack);
       default: return output_.write(spelling_.unknown());
     }

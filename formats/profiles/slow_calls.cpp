@@ -18,7 +18,7 @@ class SlowCallWriter {
       : median_(median), unit_(unit), measures_(measures), spelling_(spelling), output_(output) {}
 
   void write_json(const SlowCall& call, std::size_t rank) {
-    const auto timed = [&](std::uint64_t time_ns) { return known(call.from_ns.has_value(), time_ns); };
+    const auto timed = [&](std::uint64_t time_ns) { return known(call.off_cpu_ns.has_value(), time_ns); };
     std::vector<std::string> callees;
     for (const Callee& callee : call.callees) {
       const bool is_own = callee.name.empty();
@@ -39,8 +39,8 @@ class SlowCallWriter {
         rank, spelling_.text(call.stack.front().scope->name), spelling_.number(call.thread.pid),
         spelling_.number(call.thread.tid), spelling_.text(call.thread.comm), unit_name(unit_),
         call.spent[unit_], median_, spelling_.number(call.from_ns), spelling_.number(call.to_ns),
-        spelling_.text(window(call)), timed(call.spent.wall_ns - call.off_cpu_ns), timed(call.off_cpu_ns),
-        timed(traced.traced_ns), spelling_.number(call.switches),
+        spelling_.text(window(call)), timed(call.spent.wall_ns - call.off_cpu_ns.value_or(0)),
+        timed(call.off_cpu_ns.value_or(0)), timed(traced.traced_ns), spelling_.number(call.switches),
         known(measures_.has(Weight::instructions), traced.instructions),
         known(measures_.has(Weight::cycles), traced.cycles), stack(call), fmt::join(callees, ",")));
   }
@@ -60,7 +60,7 @@ class SlowCallWriter {
       if (measures_.has(weight) && weight != unit_)
         facts.push_back(amount_with_unit(weight, call.spent[weight]));
     }
-    if (call.from_ns) facts.insert(facts.begin(), time_on_cpu(call));
+    if (call.off_cpu_ns) facts.insert(facts.begin(), time_on_cpu(call));
     if (!facts.empty()) output_.write(fmt::format("{}\n", fmt::join(facts, "; ")));
     if (call.from_ns) {
       output_.write(fmt::format("--time {}{}\n", window(call),
@@ -80,8 +80,8 @@ class SlowCallWriter {
   }
 
   static std::string time_on_cpu(const SlowCall& call) {
-    const std::string on = text::duration(call.spent.wall_ns - call.off_cpu_ns);
-    const std::string off = text::duration(call.off_cpu_ns);
+    const std::string on = text::duration(call.spent.wall_ns - call.off_cpu_ns.value_or(0));
+    const std::string off = text::duration(call.off_cpu_ns.value_or(0));
     if (!call.switches) return fmt::format("{} on the CPU and traced, {} off it or not traced", on, off);
     return fmt::format("{} on the CPU ({} traced), {} off it in {}", on,
                        text::duration(call.spent.traced.traced_ns), off,

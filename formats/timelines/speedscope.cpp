@@ -41,7 +41,7 @@ class Writer final : public TimelineFile {
   }
 
   void write(const Batch& batch, const Sample& sample) override {
-    const std::uint64_t weight = setup_.weigh(sample);
+    const std::uint64_t weight = (*sample.weights)[setup_.weight];
     if (weight == 0) return;
     ThreadProfile& profile = profile_for(batch, true, 0);
     const std::string_view separator = std::exchange(profile.has_items, true) ? "," : "";

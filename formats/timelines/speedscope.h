@@ -1,6 +1,5 @@
 #pragma once
 
-#include <functional>
 #include <memory>
 #include <string>
 
@@ -15,7 +14,6 @@ struct Setup {
   /// Of the axis. For frames it is instructions, cycles or the time traced.
   Weight weight{};
   std::string weight_name{};
-  std::function<std::uint64_t(const Sample&)> weigh{};  ///< Only for samples.
   bool full_names = false;
 };
 

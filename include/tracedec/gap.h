@@ -9,16 +9,18 @@ namespace tracedec {
 
 /// Later releases may add causes.
 enum class GapCause : std::uint8_t {
-  aux_lost,        ///< The kernel or perf dropped trace because the buffer was full.
-  overflow,        ///< The trace unit dropped packets.
-  bad_packet,      ///< Bytes that are no packet, or a packet that cannot be where it is.
-  missing_image,   ///< The code that ran is not available.
-  wrong_image,     ///< The only file found for the code has another build id.
-  code_mismatch,   ///< The code does not fit the trace.
-  file_truncated,  ///< The recording ends early.
-  unsupported,     ///< The trace uses a feature that the engine cannot follow.
-  guest,           ///< A virtual machine ran, and its code was not given.
-  overwritten,     ///< Between two snapshots or AUX samples, where trace is dropped on purpose.
+  aux_lost,          ///< The kernel or perf dropped trace because the buffer was full.
+  overflow,          ///< The trace unit dropped packets.
+  bad_packet,        ///< Bytes that are no packet, or a packet that cannot be where it is.
+  missing_image,     ///< The code that ran is not available.
+  wrong_image,       ///< The only file found for the code has another build id.
+  code_mismatch,     ///< The code does not fit the trace.
+  file_truncated,    ///< The recording ends early.
+  unsupported,       ///< The trace uses a feature that the engine cannot follow.
+  guest,             ///< A virtual machine ran, and its code was not given.
+  overwritten,       ///< Between two snapshots or AUX samples, where trace is dropped on purpose.
+  events_discarded,  ///< Another profiler dropped events or samples, as its buffer was full.
+  not_recorded,      ///< Another profiler reports a gap, and no cause.
 };
 
 /// The name used in all output, such as "aux-lost".

@@ -80,13 +80,14 @@ struct Ledger {
 
   bool complete = true;  ///< False if a stage ended the run.
   std::uint64_t instructions = 0;
-  std::uint64_t calls = 0;    ///< Of the instructions, the near calls.
+  std::uint64_t calls = 0;    ///< Of the instructions, the near calls; or those recorded as such.
   std::uint64_t samples = 0;  ///< Recorded beside the trace.
   ByteCounts bytes{};
   std::uint64_t fast_bytes = 0;  ///< With `reference_bytes`, adds up to `bytes.decoded`.
   std::uint64_t reference_bytes = 0;
   std::uint64_t aux_records = 0;
   std::uint64_t aux_lost = 0;
+  std::uint64_t discarded_events = 0;     ///< In the gaps of that cause, as far as the recording tells.
   std::optional<CycleCounts> cycles{};    ///< If a stage needed them and the trace has them.
   std::optional<SymbolCounts> symbols{};  ///< If the run named code.
   std::map<GapCause, std::uint64_t> gap_counts{};

@@ -41,6 +41,7 @@ struct Options {
   std::vector<ImageOption> images{};
   std::string vmlinux{};   ///< The kernel's names, and its code unless the recording has that.
   std::string kallsyms{};  ///< A copy of /proc/kallsyms.
+  std::string toc{};       ///< The table of contents of an Instruments export, which names its counters.
 
   std::string raw_protocol{};  ///< Reads the input as a bare stream of this protocol, such as "pt".
   bool framed = false;         ///< The bare stream is in CoreSight frames, as an ETB or ETR writes them.

@@ -141,6 +141,7 @@ Result<CountedBinaries> count_binaries(const Job& job) {
         "-e cs_etm//u",
         job.query.export_format)};
   }
+  if (has_recorded_calls(state)) return lacks_flow(job.query.export_format, "callgrind and pprof take calls");
   CountedBinaries counted{.counter = std::make_unique<BranchCounter>(*state.blocks, FileIds(*state.program))};
   counted.ledger = run_counter(job, *counted.counter);
   std::vector<Binary> all = binaries_of(*state.program, *counted.counter);

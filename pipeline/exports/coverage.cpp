@@ -19,16 +19,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// 32-bit Arm has two, and data between the instructions.
-std::optional<Isa> only_isa(elf::Machine machine) {
-  switch (machine) {
-    case elf::Machine::x86_32: return Isa::x86_32;
-    case elf::Machine::x86_64: return Isa::x86_64;
-    case elf::Machine::aarch64: return Isa::a64;
-    default: return std::nullopt;
-  }
-}
-
 /// One spelling for each file, and one without `..`: genhtml names its pages after these paths.
 std::string plain_path(const fs::path& path, bool exists) {
   std::error_code ignored;
@@ -49,8 +39,8 @@ class Tracefile {
     const Outline outline = program.outline(binary.id);
     if (outline.stretches.empty()) return;
     const BranchCounts counts = counter.counts_of(binary.id, program);
-    add_coverage({binary.id, binary.image->bytes, only_isa(binary.layout.machine), outline, counts}, program,
-                 program, [this](std::string_view path) -> FileCoverage& { return file(path); });
+    add_coverage({binary.id, binary.image->bytes, elf::only_isa(binary.layout.machine), outline, counts},
+                 program, program, [this](std::string_view path) -> FileCoverage& { return file(path); });
     // genhtml drops a file that has functions but no lines.
     for (auto& [path, file] : coverage_) {
       if (!file.lines.empty()) continue;

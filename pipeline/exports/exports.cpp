@@ -40,13 +40,14 @@ auto optional_options(const Query& query) {
 
 std::string why_nothing_ran(const Job& job, const Ledger& ledger) {
   const Selection& selection = job.session.state().options.selection;
-  if (!ledger.missing_images.empty()) {
+  if (!ledger.missing_images.empty() && ledger.bytes.total > 0) {
     return fmt::format("the code that ran is missing, {} first; name its folder with --symfs",
                        ledger.missing_images.front().path);
   }
   if (!selection.pids.empty() || !selection.tids.empty() || !selection.cpus.empty() || selection.from_ns ||
       selection.to_ns)
-    return "the selection leaves no instruction; tracedec report --by thread shows what there is";
+    return "the selection leaves nothing; tracedec report --by thread shows what there is";
+  if (ledger.bytes.total == 0) return "it has no call or sample; tracedec info shows what it has";
   return "no instruction could be decoded; tracedec decode lists the gaps";
 }
 
@@ -84,7 +85,7 @@ Ledger refuse_empty(const Job& job, Ledger ledger, std::string_view cause) {
   if (reason.empty() && !job.query.within.empty())
     reason =
         fmt::format("nothing ran within {}; tracedec report --by inline lists what did", job.query.within);
-  if (reason.empty() || (ledger.instructions == 0 && ledger.samples == 0))
+  if (reason.empty() || (ledger.instructions == 0 && ledger.samples == 0 && ledger.calls == 0))
     reason = why_nothing_ran(job, ledger);
   job.refuse({"nothing to export: " + reason});
   return ledger;

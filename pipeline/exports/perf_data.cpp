@@ -15,6 +15,7 @@ Result<Ledger> export_perf_data(const Job& job) {
         "has samples but no trace to synthesize any from; perf report opens a perf.data as it is, and export "
         "--to pprof converts the samples"};
   }
+  if (has_recorded_calls(state)) return lacks_flow("perf-data", "perfetto and pprof take calls");
   const Outlook outlook = look_ahead(job.session);
   perf::WriterSetup setup{outlook.has_cycles, outlook.has_time};
   for (const auto& [key, value] : state.recording.facts) {

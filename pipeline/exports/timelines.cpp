@@ -1,7 +1,6 @@
 // The exports for viewers of timelines.
 
 #include <algorithm>
-#include <set>
 
 #include <fmt/core.h>
 
@@ -71,22 +70,14 @@ Result<Ledger> export_samples(const Job& job, TimelineFile& file) {
   return ledger;
 }
 
-std::function<std::uint64_t(const Sample&)> weigher(const std::vector<SampledEvent>& events, Weight weight) {
-  if (weight == Weight::samples) return [](const Sample&) { return 1; };
-  std::set<std::string_view> counted;
-  for (std::size_t i = 0; i < events.size(); ++i) {
-    if (weight == counter_weight(i) || weight == events[i].measures) counted.insert(events[i].name);
-  }
-  return [counted](const Sample& sample) { return counted.contains(sample.event) ? sample.period : 0; };
-}
-
 /// The weight that was asked for, if the beginning of the trace shows that it has it.
 std::optional<Weight> weight_of_trace(const Job& job) {
   const std::string& name = job.query.weight;
   if (has_only_samples(job.session.state())) return std::nullopt;
-  if (name.empty() || name == "instructions") return Weight::instructions;
-  if (name == "cycles" && look_ahead(job.session).has_cycles) return Weight::cycles;
-  if (name == "time" && look_ahead(job.session).has_time) return Weight::time;
+  const Outlook outlook = look_ahead(job.session);
+  if ((name.empty() || name == "instructions") && outlook.has_instructions) return Weight::instructions;
+  if (name == "cycles" && outlook.has_cycles) return Weight::cycles;
+  if ((name.empty() || name == "time") && outlook.has_time) return Weight::time;
   return std::nullopt;
 }
 
@@ -106,6 +97,7 @@ bool time_passes(Session& session) {
     std::optional<std::uint64_t> first_ns;
     bool has_moved = false;
   } watch;
+  if (has_recorded_calls(session.state())) return true;
   if (look_ahead(session).has_time) run(session, watch, false);
   return watch.has_moved;
 }
@@ -138,7 +130,7 @@ Result<Ledger> export_perfetto(const Job& job) {
 
 Result<Ledger> export_speedscope(const Job& job) {
   constexpr Viewer viewer{"speedscope", 1'000'000};
-  const Session::State& state = job.session.state();
+  bool is_sampled = false;
   speedscope::Setup setup{.title = job.input_name, .full_names = job.style.full_names};
   if (const auto weight = weight_of_trace(job)) {
     setup.weight = *weight;
@@ -150,10 +142,8 @@ Result<Ledger> export_speedscope(const Job& job) {
     const Measures& measures = counted->profile.measures;
     setup.weight = counted->weight;
     setup.weight_name = measures.name_of(setup.weight);
-    if (measures.has(Weight::samples))
-      setup.weigh = weigher(state.recording.sample_source.events, setup.weight);
+    is_sampled = measures.has(Weight::samples);
   }
-  const bool is_sampled = setup.weigh != nullptr;
   Output output(job.sink);
   const auto file = speedscope::make_writer(std::move(setup), output);
   return is_sampled ? export_samples(job, *file) : export_frames(job, viewer, *file);

@@ -32,37 +32,36 @@ Measured add_trace(const Job& job, Annotator& annotator) {
   return {blocks.measures(), std::move(ledger)};
 }
 
-/// None for 32-bit Arm, where a sample does not tell A32 from T32.
-std::optional<Isa> isa_of(const Image& image) {
-  switch (elf::read_layout(image.bytes).value_or(elf::Layout{}).machine) {
-    case elf::Machine::x86_64: return Isa::x86_64;
-    case elf::Machine::x86_32: return Isa::x86_32;
-    case elf::Machine::aarch64: return Isa::a64;
-    default: return std::nullopt;
+Annotator::Place place_of(Program& program, const sampled::Located& sample) {
+  const RecordedSample& recorded = sample.recorded;
+  Place place{recorded.ip(), program.nowhere()};
+  if (!recorded.places.empty()) {
+    place = program.places().place_of(*recorded.places.front());
+  } else if (const auto mapping = program.space(recorded.in_guest ? guest_pid : recorded.pid, recorded.moment)
+                                      .find(recorded.ip())) {
+    place = {mapping->offset_of(recorded.ip()), mapping->image};
   }
+  if (sample.stack.back() != &program.locate(place.image, place.offset))
+    return {.image = program.nowhere(), .offset = recorded.ip(), .given = sample.stack.back()};
+  return {place.image, place.offset, elf::only_isa(program.places().layout_of(place.image).machine)};
 }
 
 Measured add_samples(const Job& job, Annotator& annotator) {
   Session::State& state = job.session.state();
   sampled::Locator locator = locator_for(state);
   FrameFilter filter(job.query.within, FrameFilter::any_depth, true);
-  std::map<ImageId, std::map<std::uint64_t, Weights>> sums;
+  std::map<std::pair<const Location*, std::uint64_t>, std::pair<Annotator::Place, Weights>> sums;
   std::vector<StackPart> stack;
   locator.for_each([&](const sampled::Located& sample) {
     stack.clear();
     for (const Location* location : sample.stack) stack.push_back({location});
-    const std::uint64_t ip = sample.recorded.stack.front();
-    const std::int32_t pid = sample.recorded.in_guest ? guest_pid : sample.recorded.pid;
-    const auto mapping = state.program->space(pid, sample.recorded.moment).find(ip);
     if (!filter.cut(stack)) return;
-    sums[mapping ? mapping->image : state.program->nowhere()][mapping ? mapping->offset_of(ip) : ip] +=
-        sampled::weights_of(sample);
+    const auto [entry, is_new] = sums.try_emplace({sample.stack.back(), sample.recorded.ip()});
+    if (is_new) entry->second.first = place_of(*state.program, sample);
+    entry->second.second += sampled::weights_of(sample);
   });
-  for (const auto& [image, by_offset] : sums) {
-    const std::optional<Isa> isa = isa_of(state.program->image(image));
-    for (const auto& [offset, self] : by_offset) annotator.add({image, offset, isa}, self);
-  }
-  return {sampled::measures_of(locator.events()), ledger_of_samples(state)};
+  for (const auto& [key, sum] : sums) annotator.add(sum.first, sum.second);
+  return {sampled::measures_of(locator.source()), ledger_of_samples(state)};
 }
 
 void tell_missing_sources(const Job& job, const Annotations& annotations, Sources& sources) {
@@ -86,6 +85,8 @@ void tell_missing_sources(const Job& job, const Annotations& annotations, Source
 
 Result<Ledger> report_function(const Job& job) {
   Session::State& state = job.session.state();
+  if (has_recorded_calls(state) && !wants_samples(job))
+    return lacks_flow("--function alone", "add --latency or --slowest N");
   Annotator annotator(*state.program, *state.program, job.query.function);
   auto [measures, ledger] = wants_samples(job) ? add_samples(job, annotator) : add_trace(job, annotator);
   const auto weight = choose_weight(job, measures, ledger.instructions + ledger.samples == 0);

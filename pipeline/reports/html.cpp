@@ -35,6 +35,8 @@ Result<Ledger> report_html(const Job& job) {
   if (profile.measures.has(Weight::samples)) {
     sampled::Locator locator = locator_for(state);
     recorder.add_samples(locator, counted->ledger.gaps);
+  } else if (has_recorded_calls(state)) {
+    walk_calls(state, recorder);
   }
   SourceStore sources = sources_for(job);
   Output output(job.sink);

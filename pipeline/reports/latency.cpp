@@ -21,7 +21,8 @@ struct Scale {
 Result<Scale> choose_scale(const Job& job) {
   if (const auto checked = check_frames(job); !checked) return checked.error();
   const Outlook outlook = look_ahead(job.session);
-  Measures measures{.common = {Weight::instructions}};
+  Measures measures;
+  if (outlook.has_instructions) measures.common.insert(Weight::instructions);
   if (outlook.has_cycles) measures.common.insert(Weight::cycles);
   if (outlook.has_time) measures.common.insert(Weight::time);
   const std::string& name = job.query.weight;
@@ -76,8 +77,9 @@ Result<Ledger> report_slowest(const Job& job) {
   const listing::Spelling spelling = spelling_for(job.style);
   Output output(job.sink);
   if (!spelling.json) write_latencies({&found.latency, 1}, scale->unit, 1, spelling, output);
-  write_slow_calls(breakdown.explained(job.session.state().recording.sideband), found.latency.median,
-                   scale->unit, scale->measures, spelling, output);
+  const Session::State& state = job.session.state();
+  write_slow_calls(breakdown.explained(has_recorded_calls(state) ? nullptr : &state.recording.sideband),
+                   found.latency.median, scale->unit, scale->measures, spelling, output);
   output.flush();
   return ledger;
 }

@@ -14,7 +14,7 @@ const Scope* Annotator::outermost_match(const Scope& innermost) {
 }
 
 Annotator::Entry Annotator::entry_at(const Place& place) {
-  const Location& location = symbols_.locate(place.image, place.offset);
+  const Location& location = locate(place);
   const Function& function = *location.scope->function;
   Entry entry{place, 0, {place.offset + function.link_bias, &location}};
   const Bytes bytes = code_.image(place.image).at(place.offset);
@@ -33,7 +33,7 @@ Annotator::Entry Annotator::entry_at(const Place& place) {
 
 void Annotator::add(const Place& place, const Weights& self, std::uint64_t taken, std::uint64_t not_taken) {
   sum_ += self;
-  const Scope* scope = outermost_match(*symbols_.locate(place.image, place.offset).scope);
+  const Scope* scope = outermost_match(*locate(place).scope);
   if (scope == nullptr) return;
   const Entry entry = entry_at(place);
   auto& shown = bodies_[scope].try_emplace({place.offset, entry.shown.text}, entry).first->second.shown;

@@ -18,6 +18,7 @@ class Annotator {
     ImageId image = 0;
     std::uint64_t offset = 0;
     std::optional<Isa> isa{};
+    const Location* given = nullptr;  ///< If only the recording names it. `offset` is then its address.
   };
 
   Annotator(const Code& code, Symbols& symbols, std::string name)
@@ -39,6 +40,9 @@ class Annotator {
   using Body = std::map<Key, Entry>;
 
   const Scope* outermost_match(const Scope& innermost);
+  const Location& locate(const Place& place) {
+    return place.given != nullptr ? *place.given : symbols_.locate(place.image, place.offset);
+  }
   Entry entry_at(const Place& place);
   void add_unexecuted(const Scope& scope, Body& body);
 

@@ -146,9 +146,9 @@ void Breakdown::compare(const Subject& slow, const Node& node, const Node& media
   }
 }
 
-std::vector<SlowCall> Breakdown::explained(const Sideband& sideband) {
+std::vector<SlowCall> Breakdown::explained(const Sideband* sideband) {
   for (Subject& subject : subjects_) subject.count_recursion_once();
-  const Absences absences(sideband);
+  const auto absences = sideband != nullptr ? std::optional(Absences(*sideband)) : std::nullopt;
   std::vector<SlowCall> calls;
   for (const Subject& subject : std::span(subjects_).first(subjects_.size() - 1)) {
     SlowCall& call = calls.emplace_back(subject.shown);
@@ -157,9 +157,10 @@ std::vector<SlowCall> Breakdown::explained(const Sideband& sideband) {
     if (subject.call.from_ns == Reading::no_time) continue;
     call.from_ns = subject.call.from_ns;
     call.to_ns = subject.call.to_ns;
+    if (!absences) continue;
     call.off_cpu_ns = call.spent.untraced_ns();
-    if (const auto away = absences.between(call.thread.tid, *call.from_ns, *call.to_ns)) {
-      call.off_cpu_ns = std::min(call.off_cpu_ns, away->time_ns);
+    if (const auto away = absences->between(call.thread.tid, *call.from_ns, *call.to_ns)) {
+      call.off_cpu_ns = std::min(call.spent.untraced_ns(), away->time_ns);
       call.switches = away->count;
     }
   }

@@ -19,8 +19,8 @@ class Breakdown final : public TimelineWriter {
   void begin_inlined_call(const Batch& batch, const FrameEvent& event) override;
   bool is_open() const override { return unfinished_ > 0; }
 
-  /// After the run.
-  std::vector<SlowCall> explained(const Sideband& sideband);
+  /// After the run. Without a side-band, nothing is known of time off the CPU.
+  std::vector<SlowCall> explained(const Sideband* sideband);
 
  private:
   /// A function that is called while it runs has the node of the outer call, so recursion adds no depth.

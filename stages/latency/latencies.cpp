@@ -38,6 +38,8 @@ std::vector<Latency> Latencies::rows(const std::string& name) {
     row.name = group.name;
     row.image = group.image;
   }
+  std::erase_if(rows,
+                [&](const Latency& row) { return name.empty() && row.calls + row.cut + row.open == 0; });
   std::ranges::sort(rows, {}, [](const Latency& row) {
     return std::tuple(~row.total, row.name, row.image, row.calls, row.cut, row.open, row.max);
   });

@@ -16,12 +16,17 @@ void Locator::for_each(const Visitor& visit) {
     const AddressSpace& space = code_.space(sample.in_guest ? guest_pid : sample.pid, sample.moment);
     stack.clear();
     for (std::size_t i = sample.stack.size(); i-- > 0;) stack.push_back(&locate(space, sample.stack[i]));
+    for (std::size_t i = sample.places.size(); i-- > 0;) stack.push_back(&places_.locate(*sample.places[i]));
     // Each CPU has an idle thread of its own.
     const std::int64_t which =
         sample.tid == 0 ? std::int64_t{sample.cpu} : threads_.life(sample.tid, sample.moment);
     const std::uint32_t thread =
-        thread_numbers_.try_emplace({sample.tid, which}, thread_numbers_.size()).first->second;
-    visit({sample, source_.events[sample.event], thread, threads_.comm(sample.tid, sample.moment), stack});
+        thread_numbers_
+            .try_emplace({sample.tid, sample.tid == unknown_id ? sample.pid : which}, thread_numbers_.size())
+            .first->second;
+    const std::string_view comm =
+        sample.comm.empty() ? threads_.comm(sample.tid, sample.moment) : sample.comm;
+    visit({sample, source_.events[sample.event], thread, comm, stack});
   });
 }
 

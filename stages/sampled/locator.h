@@ -26,16 +26,17 @@ class Locator {
   using Filter = std::function<bool(const RecordedSample&)>;
 
   /// `nowhere` is an image with no code, which stands for addresses that no mapping holds.
-  Locator(const SampleSource& source, const Code& code, Symbols& symbols, const Threads& threads,
-          ImageId nowhere, Filter is_selected)
+  Locator(const SampleSource& source, const Code& code, Symbols& symbols, RecordedSymbols& places,
+          const Threads& threads, ImageId nowhere, Filter is_selected)
       : source_(source),
         code_(code),
         symbols_(symbols),
+        places_(places),
         threads_(threads),
         nowhere_(nowhere),
         is_selected_(std::move(is_selected)) {}
 
-  const std::vector<SampledEvent>& events() const { return source_.events; }
+  const SampleSource& source() const { return source_; }
 
   /// Of the samples visited so far.
   std::uint32_t thread_count() const { return static_cast<std::uint32_t>(thread_numbers_.size()); }
@@ -49,6 +50,7 @@ class Locator {
   const SampleSource& source_;
   const Code& code_;
   Symbols& symbols_;
+  RecordedSymbols& places_;
   const Threads& threads_;
   ImageId nowhere_;
   Filter is_selected_;

@@ -4,6 +4,7 @@
 
 #include "stages/profile/call_tree.h"
 #include "stages/profile/tree.h"
+#include "stages/sampled/weights.h"
 
 namespace tracedec::sampled {
 
@@ -17,18 +18,11 @@ Profile make_profile(Locator& locator, InlineFrames& frames, Detail detail) {
                               recorded.tid == 0 ? known(recorded.cpu) : std::nullopt, sample.comm};
     Profile::NodeId node = Profile::root;
     for (const Location* location : sample.stack) node = tree.node_at(node, frames.coarse(*location));
-    Weights& self = tree.count_of(sample.thread, node).self;
-    self.add(Weight::samples, 1);
-    self.add(counter_weight(recorded.event), recorded.period);
-    if (sample.event.measures) self.add(*sample.event.measures, recorded.period);
+    tree.count_of(sample.thread, node).self += weights_of(sample);
   });
   Profile profile = tree.take();
   profile.threads = std::move(threads);
-  profile.measures.common = {Weight::samples};
-  for (const SampledEvent& event : locator.events()) {
-    profile.measures.counters.push_back(event.name);
-    if (event.measures) profile.measures.common.insert(*event.measures);
-  }
+  profile.measures = measures_of(locator.source());
   return profile;
 }
 
@@ -39,18 +33,21 @@ void write_samples(Locator& locator, FrameFilter& filter, TimelineWriter& writer
     std::string_view comm;
     std::uint32_t thread;
     CallTree::Path path;
+    Weights weights;
   };
   CallTree stacks({});
   std::vector<Kept> all;
   locator.for_each([&](const Located& sample) {
     CallTree::Path path = CallTree::empty;
     for (const Location* location : sample.stack) path = stacks.extended(path, *location);
-    all.push_back({sample.recorded, sample.recorded.stack.front(), sample.comm, sample.thread, path});
+    all.push_back(
+        {sample.recorded, sample.recorded.ip(), sample.comm, sample.thread, path, weights_of(sample)});
   });
   std::ranges::stable_sort(all, {}, [](const Kept& kept) { return kept.recorded.time_ns; });
 
+  const Measures measures = measures_of(locator.source());
   std::vector<StackPart> stack;
-  for (const auto& [recorded, ip, comm, thread, path] : all) {
+  for (const auto& [recorded, ip, comm, thread, path, weights] : all) {
     stack.clear();
     for (CallTree::Path rest = path; rest != CallTree::empty; rest = stacks[rest].before)
       stack.push_back({stacks[rest].site});
@@ -59,8 +56,9 @@ void write_samples(Locator& locator, FrameFilter& filter, TimelineWriter& writer
       if (!filter.cut(stack)) continue;
       std::ranges::reverse(stack);
     }
-    const SampledEvent& event = locator.events()[recorded.event];
-    Sample sample{recorded.time_ns, ip, stacks[path].site, stack, {}, {}, event.name, recorded.period};
+    const SampledEvent& event = locator.source().events[recorded.event];
+    Sample sample{recorded.time_ns, ip,       stacks[path].site, stack, {}, {}, event.name,
+                  recorded.period,  &weights, &measures};
     if (event.measures == Weight::instructions) sample.instructions = recorded.period;
     if (event.measures == Weight::cycles) sample.cycles = recorded.period;
     writer.write({.cpu = known(recorded.cpu),

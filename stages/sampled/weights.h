@@ -5,6 +5,7 @@
 namespace tracedec::sampled {
 
 inline Weights weights_of(const Located& sample) {
+  if (sample.recorded.weights != nullptr) return *sample.recorded.weights;
   Weights weights;
   weights.add(Weight::samples, 1);
   weights.add(counter_weight(sample.recorded.event), sample.recorded.period);
@@ -12,9 +13,10 @@ inline Weights weights_of(const Located& sample) {
   return weights;
 }
 
-inline Measures measures_of(const std::vector<SampledEvent>& events) {
+inline Measures measures_of(const SampleSource& source) {
+  if (source.measures) return *source.measures;
   Measures measures{.common = {Weight::samples}};
-  for (const SampledEvent& event : events) {
+  for (const SampledEvent& event : source.events) {
     measures.counters.push_back(event.name);
     if (event.measures) measures.common.insert(*event.measures);
   }

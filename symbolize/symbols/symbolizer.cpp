@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "symbolize/symbols/given_names.h"
 #include "symbolize/symbols/locations.h"
 #include "symbolize/symbols/outline.h"
 
@@ -33,6 +34,7 @@ struct Symbolizer::State {
   const ImageStore& images;
   Warnings warnings;
   NextIds ids;
+  GivenNames given{ids};
   std::map<const Image*, ImageSymbols> by_file;
   std::vector<ImageSymbols*> by_id;
 };
@@ -67,6 +69,14 @@ Outline Symbolizer::outline(ImageId image) {
 }
 
 BuildTraits Symbolizer::build_traits(ImageId image) { return state_->of(image).tables.build_traits(); }
+
+const Location& Symbolizer::locate(const RecordedPlace& place) { return state_->given.locate(place); }
+
+const Location& Symbolizer::line_in(const Scope& scope, std::string_view file, std::uint32_t line) {
+  return state_->given.line_in(scope, file, line);
+}
+
+const elf::Layout& Symbolizer::layout(ImageId image) { return state_->of(image).tables.layout(); }
 
 std::vector<std::string> Symbolizer::warnings() const { return state_->warnings.lines(); }
 

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "core/outline.h"
+#include "core/recorded_places.h"
 #include "core/scope.h"
 #include "symbolize/build_traits.h"
 #include "symbolize/image_store.h"
@@ -27,6 +28,11 @@ class Symbolizer {
   std::optional<std::uint64_t> landing_pad(ImageId image, std::uint64_t return_offset);
   Outline outline(ImageId image);
   BuildTraits build_traits(ImageId image);
+  /// By the names that the recording has for it.
+  const Location& locate(const RecordedPlace& place);
+  const Location& line_in(const Scope& scope, std::string_view file, std::uint32_t line);
+  /// Without segments if nothing describes the image.
+  const elf::Layout& layout(ImageId image);
   std::vector<std::string> warnings() const;
 
  private:

@@ -14,7 +14,8 @@ const rowsOf = page => page.$$eval('tr:not([title]):has(td)', rows => Object.fro
   return [name, {total: total.split(' ')[0], self: self.split(' ')[0]}];
 })));
 
-const painted = page => page.evaluate(() => new Promise(done => requestAnimationFrame(() => setTimeout(done))));
+const painted = page =>
+    page.evaluate(() => new Promise(done => requestAnimationFrame(() => setTimeout(done))));
 
 async function open(page, file) {
   await page.goto(pathToFileURL(home).href);
@@ -32,7 +33,8 @@ async function open(page, file) {
   const profiles = {};
   for (let i = 0; i < count; i++) {
     await painted(page);
-    const name = await page.getByText('Time Order').evaluate(tab => tab.parentNode.parentNode.innerText.match(/.*, by [^(\n]*/)[0]);
+    const name = await page.getByText('Time Order')
+                     .evaluate(tab => tab.parentNode.parentNode.innerText.match(/.*, by [^(\n]*/)[0]);
     profiles[name.trim()] = await rowsOf(page);
     await page.keyboard.press('n');
   }

@@ -299,7 +299,7 @@ TEST_CASE("an export by binary that would be empty says why and makes no file") 
       CHECK(contains(refused.err, reason));
       CHECK_FALSE(fs::exists(folder / "out"));
     };
-    check(recording("pt-demo") + "--tid 1", "the selection leaves no instruction");
+    check(recording("pt-demo") + "--tid 1", "the selection leaves nothing");
     check(recording("pt-demo") + "--within absent", "nothing ran within absent");
     check(word(alone), "the code that ran is missing");
   }

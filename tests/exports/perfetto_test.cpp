@@ -339,7 +339,7 @@ TEST_CASE("a timeline that would be empty says why, and leaves no file") {
   for (const std::string_view format : {"perfetto", "speedscope"}) {
     for (const auto& [option, reason] : {std::pair{"--min-duration 1s", "no call lasted 1.00 s"},
                                          std::pair{"--within absent", "nothing ran within absent"},
-                                         std::pair{"--tid 5", "the selection leaves no instruction"}}) {
+                                         std::pair{"--tid 5", "the selection leaves nothing"}}) {
       const Finished refused = run(fmt::format("export --to {} -o {} {}{}", format, word(folder / "out"),
                                                option, recording("pt-demo")));
       CHECK(refused.status == 1);

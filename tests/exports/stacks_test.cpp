@@ -154,7 +154,7 @@ TEST_CASE("an export that would be empty says why, fails and leaves no file") {
   for (const char* format : {"folded", "pprof", "callgrind"}) {
     for (const auto& [input, cause] :
          {std::pair(recording("pt-demo") + "--within absent", "nothing ran within absent"),
-          std::pair(recording("pt-demo") + "--tid 5", "the selection leaves no instruction"),
+          std::pair(recording("pt-demo") + "--tid 5", "the selection leaves nothing"),
           std::pair(fmt::format(" {0} --symfs {0}", word(copy)), "the code that ran is missing")}) {
       const Finished finished =
           run(fmt::format("export --to {} -o {}{}", format, word(folder / "out"), input));

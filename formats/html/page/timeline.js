@@ -4,7 +4,9 @@ function showTimeline() {
   const {hasTime, columnWidth, columnCount, untimed, lanes} = report.timeline;
   const start = BigInt(report.timeline.start);
   const length = columnWidth * columnCount;
-  const unit = report.weights.includes('samples') ? 'sample' : 'instruction';
+  const unit = report.weights.includes('samples') ? 'sample' :
+      report.timeline.ofCalls                     ? 'nanosecond' :
+                                                    'instruction';
   const series = [...report.timeline.functions, [null, 'others']].map(
       ([number, label], i, all) => ({
         number,

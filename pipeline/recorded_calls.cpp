@@ -1,0 +1,81 @@
+#include "pipeline/recorded_calls.h"
+
+#include <algorithm>
+
+#include "pipeline/accounts.h"
+
+namespace tracedec {
+namespace {
+
+struct CensusTaker final : CallReceiver {
+  void enter(const CallMoment& at, const RecordedPlace& /*function*/, const RecordedPlace* /*call_site*/,
+             Entry entry) override {
+    if (is_call(entry)) ++census.calls;
+    note(at);
+  }
+  void leave(const CallMoment& at, Exit /*exit*/, const OwnWork& own) override {
+    census.totals += {own.instructions, own.cycles};
+    note(at);
+  }
+  void gap(const CallMoment& /*at*/, const Gap& /*gap*/, std::uint64_t discarded_events) override {
+    ++census.gaps;
+    census.discarded_events += discarded_events;
+  }
+  void warn(std::string warning) override {
+    if (std::ranges::count(census.warnings, warning) == 0) census.warnings.push_back(std::move(warning));
+  }
+  bool is_open() const override { return !is_peek || (census.gaps == 0 && threads.size() == 0); }
+
+  void note(const CallMoment& at) {
+    std::optional<CallMoment>& last = threads[at.thread];
+    if (last && at.time_ns > last->time_ns) census.totals.traced_ns += at.time_ns - last->time_ns;
+    last = at;
+  }
+
+  bool is_peek = false;
+  CallCensus census;
+  ById<std::optional<CallMoment>> threads;
+};
+
+}  // namespace
+
+CallCensus take_census(const CallSource& source, bool is_peek) {
+  CensusTaker taker;
+  taker.is_peek = is_peek;
+  source.read(taker);
+  for (const auto& thread : taker.threads) {
+    if (thread) taker.census.threads.push_back(*thread);
+  }
+  return std::move(taker.census);
+}
+
+void add_recorded_losses(const Session::State& state, Ledger& ledger) {
+  for (const TraceLoss& loss : state.recording.losses) {
+    ++ledger.gap_counts[loss.cause];
+    ledger.discarded_events += loss.discarded_events;
+    if (ledger.gaps.size() < Ledger::list_limit)
+      ledger.gaps.push_back(
+          {.cause = loss.cause, .offset = loss.input_offset, .time_ns = loss.time_ns, .detail = loss.detail});
+  }
+  const PlaceFinder& places = state.program->places();
+  for (const Image* image : places.missing()) {
+    if (ledger.missing_images.size() < Ledger::list_limit)
+      ledger.missing_images.push_back(
+          {image->path, image->build_id, image->cause_if_absent, image->searched});
+  }
+  std::ranges::copy(places.warnings(), std::back_inserter(ledger.warnings));
+}
+
+Ledger walk_calls(Session::State& state, recorded::Listener& listener) {
+  const CallSource& source = state.recording.call_source;
+  Ledger ledger = Accounts(state).close();
+  if (source.measures.has(Weight::cycles)) ledger.cycles = CycleCounts();
+  recorded::CallWalker walker(state.program->places(), state.options.selection, listener, ledger);
+  source.read(walker);
+  walker.finish();
+  add_recorded_losses(state, ledger);
+  for (std::string& warning : state.program->warnings()) walker.warn(std::move(warning));
+  return ledger;
+}
+
+}  // namespace tracedec
