@@ -12,3 +12,9 @@ add_dependencies(reference_decoder_paths libipt-count opencsd-count)
 
 add_executable(symbols-locate symbols_locate.cpp)
 target_link_libraries(symbols-locate PRIVATE tracedec_symbolize)
+
+add_executable(expat-count expat_count.cpp)
+target_link_libraries(expat-count PRIVATE ${LIBEXPAT})
+
+add_executable(xctrace-generate xctrace_generate.cpp)
+target_link_libraries(xctrace-generate PRIVATE fmt::fmt)

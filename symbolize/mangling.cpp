@@ -57,7 +57,7 @@ char rust_escape(std::string_view code) {
 }
 
 /// Rust's legacy names are valid C++ names that end in a hash, with punctuation spelled out.
-std::string as_legacy_rust(std::string name) {
+std::string as_legacy_rust(std::string name, bool keeps_inner_fillers = false) {
   constexpr std::size_t hash_size = 19;  // With its `::h`.
   if (name.size() <= hash_size) return name;
   const std::string_view hash = std::string_view(name).substr(name.size() - hash_size);
@@ -75,7 +75,8 @@ std::string as_legacy_rust(std::string name) {
       plain += "::";
       rest.remove_prefix(2);
     } else {
-      const bool is_filler = rest.starts_with("_$") && (plain.empty() || plain.ends_with("::"));
+      const bool is_filler =
+          rest.starts_with("_$") && (plain.empty() || (!keeps_inner_fillers && plain.ends_with("::")));
       if (!is_filler) plain += rest.front();
       rest.remove_prefix(1);
     }
@@ -90,6 +91,8 @@ std::string demangled(std::string_view name) {
   return can_be_demangled(name) && llvm::nonMicrosoftDemangle(name, text) ? as_legacy_rust(std::move(text))
                                                                           : std::string(name);
 }
+
+std::string fully_demangled(std::string_view name) { return as_legacy_rust(demangled(name), true); }
 
 std::string_view without_clone_suffixes(std::string_view name) {
   for (Suffix last(name); last.is_one_of(part_words) || last.marks_clone(); last = Suffix(name))

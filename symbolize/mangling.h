@@ -10,6 +10,10 @@ namespace tracedec {
 /// C++ and Rust names in source form; others as they are.
 std::string demangled(std::string_view name);
 
+/// Likewise for a name from another profiler, which may have taken a Rust name for C++. Those come out as
+/// inferno spells them, with `::_{{closure}}`.
+std::string fully_demangled(std::string_view name);
+
 /// `f` for `f.isra.0`, `f.llvm.123`, `f.part.0.cold` and their like.
 std::string_view without_suffixes(std::string_view name);
 

@@ -30,15 +30,17 @@ void Parser::set_handlers() {
   });
 }
 
-std::optional<Fault> Parser::parse(const File& file) {
+std::optional<Fault> Parser::parse_from(const File& file, std::uint64_t from, std::string_view opening) {
   constexpr int piece = 256 * 1024;
   const std::unique_ptr<XML_ParserStruct, decltype(&XML_ParserFree)> owner(XML_ParserCreate(nullptr),
                                                                            XML_ParserFree);
   parser_ = owner.get();
   is_stopped_ = declares_entity_ = false;
   set_handlers();
+  first_offset_ = static_cast<std::int64_t>(from - opening.size());
+  if (!opening.empty()) XML_Parse(parser_, opening.data(), static_cast<int>(opening.size()), 0);
   std::size_t size = 0;
-  for (std::uint64_t done = 0;; done += size) {
+  for (std::uint64_t done = from;; done += size) {
     auto* buffer = static_cast<std::uint8_t*>(XML_GetBuffer(parser_, piece));
     if (buffer == nullptr) break;
     size = file.read(done, {buffer, piece});
@@ -47,7 +49,8 @@ std::optional<Fault> Parser::parse(const File& file) {
   }
   if (is_stopped_ && !declares_entity_) return std::nullopt;
   const char* cause = declares_entity_ ? "entities are not read" : XML_ErrorString(XML_GetErrorCode(parser_));
-  return Fault{offset(), fmt::format("line {}: {}", XML_GetCurrentLineNumber(parser_), cause), size == 0};
+  const std::string line = from == 0 ? fmt::format("line {}: ", XML_GetCurrentLineNumber(parser_)) : "";
+  return Fault{offset(), line + cause, size == 0, declares_entity_};
 }
 
 void Parser::stop() {
@@ -55,7 +58,9 @@ void Parser::stop() {
   XML_StopParser(parser_, XML_FALSE);
 }
 
-std::uint64_t Parser::offset() const { return std::max<XML_Index>(XML_GetCurrentByteIndex(parser_), 0); }
+std::uint64_t Parser::offset() const {
+  return first_offset_ + std::max<XML_Index>(XML_GetCurrentByteIndex(parser_), 0);
+}
 
 std::string root_of(Bytes head) {
   struct RootFinder final : Parser {

@@ -26,14 +26,18 @@ class Attributes {
     return {};
   }
 
+  /// Names and values in turn, then null.
+  const char** pairs() const { return pairs_; }
+
  private:
   const char** pairs_;
 };
 
 struct Fault {
   std::uint64_t offset = 0;
-  std::string cause{};  ///< With its line.
+  std::string cause{};  ///< With its line, if the file was read from its start.
   bool is_cut = false;  ///< All was well until the file ended.
+  bool declares_entity = false;
 };
 
 /// Reads a document a piece at a time. One that declares entities is refused, so none is ever fetched or
@@ -46,7 +50,10 @@ class Parser {
   virtual ~Parser() = default;
 
   /// To the end, a fault or `stop`.
-  std::optional<Fault> parse(const File& file);
+  std::optional<Fault> parse(const File& file) { return parse_from(file, 0, ""); }
+
+  /// Likewise from the middle of a file, as if the tags in `opening` came first.
+  std::optional<Fault> parse_from(const File& file, std::uint64_t from, std::string_view opening);
 
  protected:
   /// The views last for the call.
@@ -62,6 +69,7 @@ class Parser {
   void set_handlers();
 
   XML_ParserStruct* parser_ = nullptr;
+  std::int64_t first_offset_ = 0;
   std::string text_;
   bool is_stopped_ = false;
   bool declares_entity_ = false;

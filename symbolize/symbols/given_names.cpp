@@ -6,7 +6,7 @@ namespace tracedec {
 
 GivenNames::Named& GivenNames::named(const RecordedImage* image, const std::string& name) {
   const auto [entry, is_new] = functions_.try_emplace({image, name});
-  if (is_new) entry->second = {demangled(name), {ids_.origin++}};
+  if (is_new) entry->second = {fully_demangled(name), {ids_.origin++}};
   return entry->second;
 }
 
