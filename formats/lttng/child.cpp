@@ -21,6 +21,7 @@ namespace {
 constexpr std::size_t pipe_size = 1 << 20;
 constexpr std::size_t write_size = 64 << 10;
 constexpr rlim_t memory_allowance = 1 << 30;
+constexpr rlim_t seconds_allowance = 300;  // A batch takes about one.
 
 /// Leaves it nothing to show, no core file to write, and none of the parent's cleaning up to do.
 void confine() {
@@ -34,6 +35,8 @@ void confine() {
   const rlim_t most = pages.back() * static_cast<rlim_t>(getpagesize()) + memory_allowance;
   const rlimit limit{most, most};
   if (sizes) setrlimit(RLIMIT_DATA, &limit);
+  const rlimit seconds{seconds_allowance, seconds_allowance};
+  setrlimit(RLIMIT_CPU, &seconds);
   prctl(PR_SET_DUMPABLE, 0);
 }
 

@@ -20,6 +20,7 @@ const RecordedPlace& Naming::place(const CallMoment& at, std::uint64_t address, 
     if (mapping->is_pic) place.position -= mapping->base;
     name = fmt::format("{}+{:#x}", text::file_name(mapping->image.path), place.position);
   }
+  if (!is_call_site && address != 0 && place.image == nullptr) has_strays_ = true;
   if (!is_call_site) place.names.push_back({std::move(name)});
   known = {&places_.add(std::move(place)), images_.next_change(at.pid, at.time_ns)};
   return *known.place;

@@ -20,6 +20,9 @@ class Naming {
     return place(at, return_address - 1, true);
   }
 
+  /// Whether a function lay in no known image.
+  bool has_strays() const { return has_strays_; }
+
  private:
   struct Known {
     const RecordedPlace* place = nullptr;
@@ -30,6 +33,7 @@ class Naming {
 
   const Images& images_;
   RecordedPlaces& places_;
+  bool has_strays_ = false;
   std::unordered_map<std::int32_t, std::unordered_map<std::uint64_t, Known>> known_;  // By pid and address.
 };
 

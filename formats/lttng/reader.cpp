@@ -214,9 +214,14 @@ Result<Recording> read_folder(const std::string& folder, const Options& options)
 
   const auto hindsight = std::make_shared<const Hindsight>(look_ahead(*journal));
   recording.call_source.measures.common = {Weight::time};
+  const bool should_have_images = !journal->images.empty() && options.images.empty();
   recording.call_source.read = [calls = std::make_shared<const Journal>(std::move(*journal)), hindsight,
-                                places = recording.places](CallReceiver& receiver) {
-    replay(*calls, *hindsight, *places, receiver);
+                                places = recording.places, should_have_images](CallReceiver& receiver) {
+    if (replay(*calls, *hindsight, *places, receiver) || !should_have_images) return;
+    receiver.warn(
+        "some functions lie in no image that the trace reports; preload liblttng-ust-dl.so for libraries "
+        "that "
+        "are opened later, and run lttng regenerate statedump before a snapshot or after a rotation");
   };
   return recording;
 }

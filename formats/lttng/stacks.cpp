@@ -67,6 +67,8 @@ class Replay {
     }
   }
 
+  bool has_strays() const { return naming_.has_strays(); }
+
   Hindsight take_hindsight() {
     for (const Call& call : evidence_.strange) {
       if (evidence_.confirmed.contains(call) && !evidence_.refuted.contains(call))
@@ -326,9 +328,11 @@ Hindsight look_ahead(const Journal& journal) {
   return hindsight;
 }
 
-void replay(const Journal& journal, const Hindsight& hindsight, RecordedPlaces& places,
+bool replay(const Journal& journal, const Hindsight& hindsight, RecordedPlaces& places,
             CallReceiver& receiver) {
-  Replay(journal, hindsight, places, &receiver).run();
+  Replay pass(journal, hindsight, places, &receiver);
+  pass.run();
+  return !pass.has_strays();
 }
 
 }  // namespace tracedec::lttng

@@ -25,8 +25,8 @@ struct Hindsight {
 
 Hindsight look_ahead(const Journal& journal);
 
-/// Matches exits with entries, thread by thread.
-void replay(const Journal& journal, const Hindsight& hindsight, RecordedPlaces& places,
+/// Matches exits with entries, thread by thread. Returns whether every function lay in a known image.
+bool replay(const Journal& journal, const Hindsight& hindsight, RecordedPlaces& places,
             CallReceiver& receiver);
 
 }  // namespace tracedec::lttng

@@ -41,7 +41,7 @@ struct Outline final : CallReceiver {
     gaps.push_back(gap);
     discarded += discarded_events;
   }
-  void warn(std::string /*warning*/) override {}
+  void warn(std::string warning) override { recording.warnings.push_back(std::move(warning)); }
   bool is_open() const override { return true; }
 
   /// Threads that no context names are -1, -2 and so on.
@@ -229,6 +229,7 @@ TEST_CASE("images are known by process and over time") {
         "app+0x1000( ) one.so+0x1000( ) one.so+0x1000( ) two.so+0x1000( ) 0x901000( ) "
         "app+0x2000( app+0x1000( ) unwound) next+0x501000( )");
   CHECK(outline.threads[20] == "two.so+0x1000( )");
+  CHECK(contains(outline.recording.warnings.at(0), "lttng regenerate statedump"));
   CHECK(outline.threads[30] == "0x901000( )");
   CHECK(outline.recording.places->images().contains({"/bin/app", "ab12"}));
 }

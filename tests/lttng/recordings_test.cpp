@@ -16,7 +16,7 @@ using Counts = std::map<std::string, int>;
 
 Counts calls_in(const std::string& arguments) {
   Counts calls;
-  for (const json& row : objects_from("report --format jsonl " + arguments)) {
+  for (const json& row : objects_from("report " + arguments)) {
     if (row["type"] == "row" && row["calls"] != 0) calls[row["name"]] += row["calls"].get<int>();
   }
   return calls;
