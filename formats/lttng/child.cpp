@@ -25,9 +25,10 @@ constexpr rlim_t seconds_allowance = 300;  // A batch takes about one.
 
 /// Leaves it nothing to show, no core file to write, and none of the parent's cleaning up to do.
 void confine() {
-  const int nowhere = open("/dev/null", O_WRONLY | O_CLOEXEC);
-  dup2(nowhere, STDOUT_FILENO);
-  dup2(nowhere, STDERR_FILENO);
+  if (const int nowhere = open("/dev/null", O_WRONLY | O_CLOEXEC); nowhere >= 0) {
+    dup2(nowhere, STDOUT_FILENO);
+    dup2(nowhere, STDERR_FILENO);
+  }
   for (int number = 1; number < NSIG; ++number) std::ignore = std::signal(number, SIG_DFL);
   std::array<rlim_t, 6> pages{};  // The last is of data.
   std::ifstream sizes("/proc/self/statm");

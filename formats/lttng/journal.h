@@ -17,7 +17,7 @@ namespace tracedec::lttng {
 /// pass that a command makes.
 struct Journal {
   struct Record {
-    enum class Kind : std::uint32_t { entry, exit, loss };
+    enum class Kind : std::uint8_t { entry, exit, loss };
 
     std::uint64_t time_ns = 0;
     std::uint64_t function = 0;   ///< 0 in an exit of the fast helper.
@@ -54,6 +54,7 @@ struct Journal {
   void for_each(const std::function<bool(std::size_t stream, const Record& record)>& take) const;
 
   std::shared_ptr<Spool> records{};
+  std::uint64_t first_ns = never;  ///< Of any packet.
   std::vector<Stream> streams{};
   std::vector<Task> tasks{};
   std::vector<Loss> losses{};

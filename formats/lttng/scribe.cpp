@@ -51,6 +51,7 @@ void Scribe::begin_packet(const Packet& packet, std::uint64_t time_ns) {
   const std::optional<Packet> before = std::exchange(now_.packet, packet);
   const std::uint64_t number = packet.number.value_or(0);
   const std::uint64_t expected = before ? before->number.value_or(0) + 1 : 0;
+  journal_.first_ns = std::min(journal_.first_ns, time_ns);
   now_.closed_ns = std::min(now_.closed_ns, time_ns);
   if (const auto damage = std::exchange(now_.open_loss, std::nullopt)) {
     journal_.losses[*damage].until_ns = time_ns;

@@ -165,7 +165,8 @@ class Replay {
     if (!is_still_there && nobody_ == nullptr) nobody_ = &add_thread();
     CallMoment at = is_still_there ? state.last->at : nobody_->at;
     at.cpu = journal_.streams[stream].cpu;
-    at.time_ns = record.time_ns;
+    // Damage at the start of a stream has no time, and a timeline should not begin in 1970 for it.
+    at.time_ns = std::max(record.time_ns, journal_.first_ns);
     Gap gap = *loss.gap;
     gap.tid = known(at.tid);
     if (record.time_ns > 0) gap.time_ns = record.time_ns;

@@ -35,7 +35,7 @@ class Decoder {
       : folder_(std::move(folder)), stage_(std::move(stage)), scribe_(scribe) {}
 
   Result<bool> accepts(const Metadata& metadata) {
-    return decode(metadata, nullptr, {}, [](const Event&, std::string_view) { return true; });
+    return decode(metadata, *borrow_memory({}), {}, [](const Event&, std::string_view) { return true; });
   }
 
   std::optional<Error> read(const StreamFile& stream) {
@@ -60,13 +60,13 @@ class Decoder {
   }
 
  private:
-  Result<bool> decode(const Metadata& metadata, const File* file, std::span<const Packet> packets,
+  Result<bool> decode(const Metadata& metadata, const File& file, std::span<const Packet> packets,
                       const EventTaker& take) {
     std::ofstream text(stage_ / "metadata", std::ios::binary);
     std::ofstream stream(stage_ / "stream", std::ios::binary);
     text << metadata.text;
     for (const Packet& packet : packets) {
-      const std::vector<std::uint8_t> bytes = copy_packet(*file, packet, metadata);
+      const std::vector<std::uint8_t> bytes = copy_packet(file, packet, metadata);
       stream.write(reinterpret_cast<const char*>(bytes.data()), static_cast<std::streamsize>(bytes.size()));
     }
     if (!text.flush() || !stream.flush())
@@ -80,7 +80,7 @@ class Decoder {
     std::size_t begun = 0;
     std::size_t ended = 0;
     std::vector<std::uint64_t*> counts;
-    const auto outcome = decode(metadata, &file, packets, [&](const Event& event, std::string_view text) {
+    const auto outcome = decode(metadata, file, packets, [&](const Event& event, std::string_view text) {
       if (event.kind == Event::Kind::new_class) {
         counts.push_back(&scribe_.count_of(text));
         return true;
@@ -117,7 +117,9 @@ class Decoder {
 
 /// The chunks and snapshots of a trace share its UUID.
 using ChannelKey = std::pair<std::string, std::uint64_t>;
-using StreamKey = std::tuple<ChannelKey, std::optional<std::uint64_t>, std::string>;
+/// With its instance and its CPU, so that damage to one joins no two streams; with neither, its file's name.
+using StreamKey =
+    std::tuple<ChannelKey, std::optional<std::uint64_t>, std::optional<std::uint64_t>, std::string>;
 using Streams = std::map<StreamKey, std::vector<StreamFile>>;
 
 void add_files(const fs::path& folder, const Trace& trace, Streams& streams, Recording& recording) {
@@ -133,9 +135,9 @@ void add_files(const fs::path& folder, const Trace& trace, Streams& streams, Rec
       continue;
     }
     const Packet first = stream.first();
-    const auto instance = first.instance ? first.instance : first.cpu;
     const ChannelKey channel(trace.metadata.uuid.empty() ? trace.prefix : trace.metadata.uuid, first.channel);
-    streams[{channel, instance, instance ? "" : name}].push_back(std::move(stream));
+    streams[{channel, first.instance, first.cpu, first.instance || first.cpu ? "" : name}].push_back(
+        std::move(stream));
   }
 }
 

@@ -38,6 +38,7 @@ struct Outline final : CallReceiver {
   }
   void gap(const CallMoment& at, const Gap& gap, std::uint64_t discarded_events) override {
     add(at, "!");
+    CHECK(at.time_ns > CtfWriter::origin_ns);
     gaps.push_back(gap);
     discarded += discarded_events;
   }
@@ -271,6 +272,9 @@ TEST_CASE("damage loses only itself") {
   expect(5, GapCause::bad_packet, packet);
   overwrite(stream, folder, third_event + 9, "\x01");  // A time after the packet's end.
   expect(5, GapCause::bad_packet, packet);
+  overwrite(stream, folder, 24, "\x01");  // The other stream's instance.
+  CHECK(Outline(folder.path()).threads[11] == "w( )");
+  CHECK(Outline(folder.path()).threads[10] == "a( ) b( ) a( ) b( ) a( ) b( )");
   // libbabeltrace2 2.0 aborts at this count of discarded events.
   overwrite(stream, folder, packet + 72, std::string(8, '\xff'));
   const Finished finished = run("decode --show none --quiet " + word(folder.path()));
