@@ -9,6 +9,7 @@
 
 #include "formats/archive/manifest.h"
 #include "pipeline/registry.h"
+#include "symbolize/macho_search.h"
 
 namespace tracedec {
 namespace {
@@ -153,11 +154,26 @@ std::string own_build_id_cache() {
   return home != nullptr ? std::string(home) + "/.debug" : "";
 }
 
+/// `--image` may name a dSYM bundle for the one file in it.
+void look_into_dsyms(Options& options) {
+  for (ImageOption& image : options.images) {
+    const std::vector<std::string> files = macho::files_in_dsym(image.path);
+    if (image.bytes.empty() && files.size() == 1) image.path = files.front();
+  }
+}
+
 Result<Input> complete(Input input, Options& options) {
+  look_into_dsyms(options);
   if (const auto error = look_into_archive(input, options))
     return Error{fmt::format("{}: {}", input.name, error->message)};
-  for (const std::string& path : options.debug_dirs) {
-    if (auto error = is_file(path) ? add_perf_archive(path, input) : std::nullopt) return *error;
+  for (std::string& path : options.debug_dirs) {
+    if (!is_file(path)) continue;
+    if (auto error = add_perf_archive(path, input)) return *error;
+    // Any other archive, such as zipped dSYMs, is a folder like the rest.
+    std::error_code ignored;
+    if (fs::exists(input.build_id_caches.back() + "/.build-id", ignored)) continue;
+    path = input.build_id_caches.back();
+    input.build_id_caches.pop_back();
   }
   std::erase_if(options.debug_dirs, is_file);
   if (std::string cache = own_build_id_cache(); !cache.empty() && !input.is_pack)

@@ -7,6 +7,8 @@
 
 #include "symbolize/byte_reader.h"
 #include "symbolize/debuginfod.h"
+#include "symbolize/macho.h"
+#include "symbolize/macho_search.h"
 
 namespace tracedec {
 namespace {
@@ -62,7 +64,26 @@ std::vector<std::string> DebugSearch::debug_places(const std::string& build_id,
   return places;
 }
 
+std::unique_ptr<ObjectFile> DebugSearch::dsym(const ObjectFile& image) const {
+  const std::string& uuid = image.layout().build_id;
+  if (uuid.empty()) return nullptr;
+  std::string misfit;
+  for (const std::string& place : macho::dsym_places(image_, uuid, paths_)) {
+    auto file = MappedFile::open(place);
+    if (!file) continue;
+    const auto slice = macho::choose(macho::slices_of((*file)->bytes()), uuid);
+    if (slice) {
+      macho::note_use_of_dsym(image_, slice->bytes, paths_);
+      return std::make_unique<ObjectFile>(place, std::move(*file), slice->bytes, warnings_);
+    }
+    if (misfit.empty()) misfit = fmt::format("{} {}", place, slice.error().message);
+  }
+  if (!misfit.empty()) warnings_.add(image.path(), Warnings::Kind::wrong_debug_file, misfit);
+  return nullptr;
+}
+
 std::unique_ptr<ObjectFile> DebugSearch::debug_file(ObjectFile& image) const {
+  if (macho::is_slice(image.bytes())) return dsym(image);
   const std::string& build_id = image.layout().build_id;
   ByteReader reader(image.contents(".gnu_debuglink"));
   const std::string link = fs::path(reader.text()).filename();

@@ -14,7 +14,7 @@ class DebugSearch {
  public:
   DebugSearch(const Image& image, const SearchPaths& paths, Warnings& warnings);
 
-  /// By build id or debug link. Null if there is none.
+  /// By build id or debug link, or the dSYM of a Mach-O file. Null if there is none.
   std::unique_ptr<ObjectFile> debug_file(ObjectFile& image) const;
 
   /// The file into which dwz moved what `file` shares with others. Null if there is none.
@@ -31,6 +31,7 @@ class DebugSearch {
   void note_use(const ObjectFile& split, std::string_view folder, std::string_view name) const;
 
  private:
+  std::unique_ptr<ObjectFile> dsym(const ObjectFile& image) const;
   std::vector<std::string> debug_places(const std::string& build_id, const std::string& link) const;
 
   const Image& image_;

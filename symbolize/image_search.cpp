@@ -8,6 +8,8 @@
 #include <sys/auxv.h>
 
 #include "symbolize/debuginfod.h"
+#include "symbolize/macho.h"
+#include "symbolize/macho_search.h"
 #include "symbolize/zip.h"
 
 namespace tracedec {
@@ -93,17 +95,49 @@ void note_use(const Image& image, Bytes whole_file, const SearchPaths& paths) {
   paths.used->add(whole_file, names);
 }
 
+/// Gives the image its bytes, or says why these cannot be they.
+std::string take_plain(Image& image, const Contents& file, const SearchPaths& paths) {
+  if (std::string reason = objection(image, file.bytes); !reason.empty()) return reason;
+  image.bytes = file.bytes;
+  note_use(image, file.file->bytes(), paths);
+  return {};
+}
+
+/// Likewise.
+std::string take_slice(Image& image, const Contents& file, const SearchPaths& paths) {
+  const auto slice = macho::choose(macho::slices_of(file.bytes), image.build_id);
+  if (!slice) {
+    if (!image.build_id.empty()) image.cause_if_absent = GapCause::wrong_image;
+    return slice.error().message;
+  }
+  image.bytes = slice->bytes;
+  if (slice->debug_only) {
+    image.first_offset = macho::past_all_code;
+    macho::note_use_of_dsym(image, image.bytes, paths);
+  } else {
+    note_use(image, image.bytes, paths);
+  }
+  return {};
+}
+
 std::unique_ptr<MappedFile> try_place(Image& image, const std::string& place, const SearchPaths& paths) {
   auto file = open_place(place);
-  const std::string reason = file ? objection(image, file->bytes) : file.error().message;
+  const auto take = file && macho::has_magic(file->bytes) ? take_slice : take_plain;
+  const std::string reason = file ? take(image, *file, paths) : file.error().message;
   if (file && reason.empty()) {
-    image.bytes = file->bytes;
     image.found_at = place;
-    note_use(image, file->file->bytes(), paths);
     return std::move(file->file);
   }
   const std::string note = reason.empty() ? place : fmt::format("{} ({})", place, reason);
   if (std::ranges::find(image.searched, note) == image.searched.end()) image.searched.push_back(note);
+  return nullptr;
+}
+
+std::unique_ptr<MappedFile> try_places(Image& image, const std::vector<std::string>& places,
+                                       const SearchPaths& paths) {
+  for (const std::string& place : places) {
+    if (auto file = try_place(image, place, paths)) return file;
+  }
   return nullptr;
 }
 
@@ -149,9 +183,11 @@ bool is_anonymous(std::string_view path) {
 
 std::unique_ptr<MappedFile> find_image(Image& image, const SearchPaths& paths) {
   if (is_anonymous(image.path)) return nullptr;
-  for (const std::string& place : places_for(image, paths)) {
-    if (auto file = try_place(image, place, paths)) return file;
-  }
+  if (auto file = try_places(image, places_for(image, paths), paths)) return file;
+  if (auto file =
+          try_places(image, macho::places_by_uuid(image.build_id, UuidIndex::Kind::binary, paths), paths))
+    return file;
+  if (auto file = try_places(image, macho::dsym_places(image, image.build_id, paths), paths)) return file;
   if (image.path == "[vdso]" && !image.build_id.empty() && take_own_vdso(image, paths)) return nullptr;
   const std::string fetched = debuginfod::fetch(debuginfod::Wanted::executable, image.build_id);
   return fetched.empty() ? nullptr : try_place(image, fetched, paths);
@@ -160,10 +196,7 @@ std::unique_ptr<MappedFile> find_image(Image& image, const SearchPaths& paths) {
 std::unique_ptr<MappedFile> find_jit_file(Image& image, const SearchPaths& paths) {
   std::vector<std::string> places = places_for(image, paths);
   if (!paths.recording_folder.empty()) add_by_name(paths.recording_folder, image.path, places);
-  for (const std::string& place : places) {
-    if (auto file = try_place(image, place, paths)) return file;
-  }
-  return nullptr;
+  return try_places(image, places, paths);
 }
 
 }  // namespace tracedec

@@ -8,6 +8,7 @@
 #include "symbolize/elf.h"
 #include "symbolize/mapped_file.h"
 #include "symbolize/used_files.h"
+#include "symbolize/uuid_index.h"
 
 namespace tracedec {
 
@@ -20,6 +21,7 @@ struct SearchPaths {
   std::string vmlinux{};
   std::string kallsyms{};
   std::shared_ptr<UsedFiles> used = std::make_shared<UsedFiles>();
+  std::shared_ptr<UuidIndex> uuids = std::make_shared<UuidIndex>();
 
   std::string in_symfs(const std::string& path) const;
 };
@@ -33,7 +35,8 @@ bool is_anonymous(std::string_view path);
 /// Joins an archive's path and the name of a file in it, as on Android.
 inline constexpr std::string_view member_mark = "!/";
 
-/// Looks for the file that `image.path` and `image.build_id` name, and fills in the rest of `image`.
+/// Looks for the file that `image.path` and `image.build_id` name, and fills in the rest of `image`. Of a
+/// fat file, its bytes are one slice; a dSYM may stand in for a Mach-O file.
 std::unique_ptr<MappedFile> find_image(Image& image, const SearchPaths& paths);
 
 /// Likewise for a file that a JIT wrote, which has no build id.

@@ -2,7 +2,10 @@
 
 #include <algorithm>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
+
+#include "symbolize/macho.h"
+#include "symbolize/macho_search.h"
 
 namespace tracedec {
 namespace {
@@ -20,6 +23,20 @@ std::vector<elf::Segment> segments_to_map(const ImageOption& option, Bytes file)
   if (layout->debug_only) return {};
   std::erase_if(segments, [](const elf::Segment& segment) { return !segment.executable; });
   return segments;
+}
+
+/// Of a fat file, the one that starts at OFFSET.
+Result<macho::Slice> slice_to_map(const ImageOption& option, Bytes file) {
+  const std::vector<macho::Slice> slices = macho::slices_of(file);
+  std::vector<std::string> choices;
+  for (const macho::Slice& slice : slices) {
+    const auto offset = static_cast<std::uint64_t>(slice.bytes.data() - file.data());
+    if (option.offset ? *option.offset == offset : slices.size() == 1) return slice;
+    choices.push_back(fmt::format("{}:{:#x} for {}", option.path, offset, slice.processor));
+  }
+  if (choices.empty()) return Error{fmt::format("{}: the fat file is cut short; copy it again", option.path)};
+  return Error{fmt::format("{}: say which slice of this Mach-O file ran; give --image {}", option.path,
+                           fmt::join(choices, " or "))};
 }
 
 }  // namespace
@@ -51,6 +68,8 @@ MappingRecord ImageStore::look_into_archive(MappingRecord record) {
 }
 
 ImageId ImageStore::add(const MappingRecord& record) {
+  if (const auto given = given_by_uuid_.find(record.build_id); given != given_by_uuid_.end())
+    return given->second;
   // Each process has anonymous memory of its own, with names of its own.
   const bool anonymous = tracedec::is_anonymous(record.path);
   const auto [known, is_new] = by_path_and_build_id_.try_emplace(
@@ -95,6 +114,30 @@ ImageId ImageStore::add_window(ImageId of, Bytes code, std::uint64_t first_offse
   return id;
 }
 
+Result<std::vector<Mapping>> ImageStore::add_slice(const ImageOption& option, ImageFile& whole) {
+  const auto slice = slice_to_map(option, whole.image.bytes);
+  if (!slice) return slice.error();
+  whole.is_shown = false;
+  const ImageId id = add(Image{.path = option.path,
+                               .build_id = slice->uuid,
+                               .bytes = slice->bytes,
+                               .found_at = whole.image.found_at,
+                               .first_offset = slice->debug_only ? macho::past_all_code : 0});
+  if (!slice->uuid.empty()) given_by_uuid_.emplace(slice->uuid, id);
+  const std::vector<elf::Segment> segments =
+      macho::read_layout(slice->bytes).value_or(elf::Layout{}).segments;
+  std::vector<Mapping> mappings;
+  for (const elf::Segment& segment : segments) {
+    const std::uint64_t text = segments.front().address;
+    const std::uint64_t start = segment.address - text + option.address.value_or(text);
+    if (segment.executable && start + segment.size > start)
+      mappings.push_back({start, start + segment.size, segment.offset, id});
+  }
+  if (!mappings.empty()) return mappings;
+  return Error{
+      fmt::format("{}: this Mach-O file has no code; give --image the program or its dSYM", option.path)};
+}
+
 Result<std::vector<Mapping>> ImageStore::add(const ImageOption& option) {
   // Parts of one file are one image, so that an instruction can lie across two of them.
   const auto given = std::ranges::find_if(files_, [&](const ImageFile& other) {
@@ -119,6 +162,9 @@ Result<std::vector<Mapping>> ImageStore::add(const ImageOption& option) {
     file.image.bytes = file.contents->bytes();
     file.image.found_at = option.path;
   }
+
+  const bool is_flat = option.size || (option.offset && macho::is_slice(file.image.bytes));
+  if (macho::has_magic(file.image.bytes) && !is_flat) return add_slice(option, file);
 
   const std::uint64_t file_size = file.image.bytes.size();
   std::vector<Mapping> mappings;

@@ -85,6 +85,7 @@ class ImageStore {
   };
 
   ImageFile& add_file(const std::string& path);
+  Result<std::vector<Mapping>> add_slice(const ImageOption& option, ImageFile& whole);
 
   SearchPaths paths_;
   std::deque<ImageFile> files_;
@@ -94,6 +95,7 @@ class ImageStore {
   std::deque<std::vector<std::uint8_t>> kept_bytes_;
   std::map<std::pair<std::string, std::string>, ImageId> by_path_and_build_id_;
   std::map<std::pair<ImageId, std::uint64_t>, ImageId> twins_;
+  std::map<std::string, ImageId> given_by_uuid_;
   std::set<std::string> anonymous_paths_;
   std::map<std::string, Archive> archives_;
 };

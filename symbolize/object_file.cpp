@@ -1,26 +1,35 @@
 #include "symbolize/object_file.h"
 
+#include "symbolize/macho.h"
+
 namespace tracedec {
 
 std::unique_ptr<ObjectFile> ObjectFile::open(const std::string& path, Warnings& warnings) {
   auto mapping = MappedFile::open(path);
   if (!mapping) return nullptr;
-  auto file = std::make_unique<ObjectFile>(path, (*mapping)->bytes(), warnings);
-  file->mapping_ = std::move(*mapping);
-  return file;
+  const Bytes bytes = (*mapping)->bytes();
+  return std::make_unique<ObjectFile>(path, std::move(*mapping), bytes, warnings);
+}
+
+ObjectFile::ObjectFile(std::string path, std::unique_ptr<MappedFile> mapping, Bytes bytes, Warnings& warnings)
+    : ObjectFile(std::move(path), bytes, warnings) {
+  mapping_ = std::move(mapping);
 }
 
 ObjectFile::ObjectFile(std::string path, Bytes bytes, Warnings& warnings)
     : path_(std::move(path)),
       bytes_(bytes),
       warnings_(warnings),
-      layout_(elf::read_layout(bytes).value_or(elf::Layout{})),
-      sections_(elf::read_sections(bytes)) {}
+      layout_((macho::is_slice(bytes) ? macho::read_layout(bytes) : elf::read_layout(bytes))
+                  .value_or(elf::Layout{})),
+      sections_(macho::is_slice(bytes) ? macho::read_sections(bytes) : elf::read_sections(bytes)) {}
 
 const elf::Section* ObjectFile::find(std::string_view name) const {
   const elf::Section* section = elf::find_section(sections_, name);
   if (section == nullptr && name.starts_with(".debug_")) {
-    section = elf::find_section(sections_, std::string(".z").append(name.substr(1)));
+    section =
+        elf::find_section(sections_, macho::is_slice(bytes_) ? macho::debug_section(name)
+                                                             : std::string(".z").append(name.substr(1)));
   }
   return section != nullptr && !section->contents.empty() ? section : nullptr;
 }

@@ -12,11 +12,15 @@
 
 namespace tracedec {
 
-/// An image or a file of debug information, by sections. If it is no ELF file it has none.
+/// An image or a file of debug information, by sections. If it is no ELF file and no slice of a
+/// Mach-O file, it has none.
 class ObjectFile {
  public:
   /// Null if there is no regular file to read.
   static std::unique_ptr<ObjectFile> open(const std::string& path, Warnings& warnings);
+
+  /// `bytes` is a part of the mapping.
+  ObjectFile(std::string path, std::unique_ptr<MappedFile> mapping, Bytes bytes, Warnings& warnings);
 
   /// The bytes must outlive this.
   ObjectFile(std::string path, Bytes bytes, Warnings& warnings);

@@ -17,7 +17,8 @@ std::string best_name(const dwarf::Declaration& declared, SymbolTable::Aliases s
   const std::string_view linked = without_suffixes(declared.linkage_name);
   // In C, a linkage name is some internal alias, and the symbols have a better one.
   if (std::string name = demangled(linked); name != linked) return name;
-  if (symbols.empty()) return shown(declared.name.empty() ? linked : declared.name);
+  if (symbols.empty() || symbols.front().name.empty())
+    return shown(declared.name.empty() ? linked : declared.name);
   // Of folded functions, the lines are those of the one that DWARF describes.
   const auto described = std::ranges::find(symbols, declared.name, &elf::Symbol::name);
   const bool fits = described != symbols.end() && SymbolTable::equally_public(*described, symbols.front());
@@ -31,6 +32,7 @@ std::vector<std::string> other_names(SymbolTable::Aliases symbols, const std::st
     if (symbol.size != 0 || !owner_of_part(symbol.name)) names.push_back(shown(symbol.name));
   }
   std::erase(names, name);
+  std::erase(names, "");
   std::ranges::sort(names);
   names.erase(std::ranges::unique(names).begin(), names.end());
   return names;

@@ -2,7 +2,20 @@
 
 #include <algorithm>
 
+#include "symbolize/macho.h"
+
 namespace tracedec {
+namespace {
+
+RangeMap<PltStub> stubs_of(const ObjectFile& file) {
+  if (!macho::is_slice(file.bytes())) return read_plt(file);
+  std::vector<RangeMap<PltStub>::Entry> layers;
+  for (const elf::Symbol& stub : macho::read_stubs(file.bytes()))
+    layers.push_back({stub.address, stub.address + stub.size, {stub.address, stub.name}});
+  return RangeMap<PltStub>(layers);
+}
+
+}  // namespace
 
 ImageTables::ImageTables(const Image& image, std::optional<NameList> listed, const SearchPaths& paths,
                          Warnings& warnings)
@@ -13,12 +26,14 @@ ImageTables::ImageTables(const Image& image, std::optional<NameList> listed, con
       file_(image.found_at.empty() ? image.path : image.found_at, listed_ ? Bytes() : image.bytes, warnings),
       debug_file_(file_.has(".debug_info") ? nullptr : search_.debug_file(file_)),
       unwind_(file_, fullest_file()),
-      plt_(read_plt(file_)),
+      plt_(stubs_of(file_)),
       symbols_(read_symbols(), unwind_),
       has_debug_info_(fullest_file().has(".debug_info")) {}
 
 std::vector<elf::Symbol> ImageTables::read_symbols() {
   if (listed_) return std::move(listed_->symbols);
+  if (macho::is_slice(file_.bytes()))
+    return macho::read_symbols(file_.bytes(), debug_file_ ? debug_file_->bytes() : Bytes());
   std::vector<elf::Symbol> symbols;
   elf::read_symbols(file_.bytes(), symbols);
   if (!fullest_file().has(".symtab")) elf::read_symbols(file_.mini_debug_info(), symbols);
