@@ -15,9 +15,15 @@ find_library(LIBIPT ipt REQUIRED)
 # Static where possible: each shared library slows every start.
 find_library(LIBARCHIVE NAMES libarchive.a archive REQUIRED)
 find_library(LIBBZ2 NAMES libbz2.a bz2 REQUIRED)
+find_library(LIBNETTLE NAMES libnettle.a nettle REQUIRED) # For libarchive's zip reader.
 find_library(LIBZ z REQUIRED)
 find_library(LIBEXPAT NAMES libexpat.a expat REQUIRED)
 find_library(LIBDEFLATE NAMES libdeflate.a deflate REQUIRED)
 find_library(LIBLZMA NAMES liblzma.a lzma REQUIRED)
 find_library(OPENCSD NAMES libopencsd.a opencsd REQUIRED)
 find_library(OPENCSD_C_API NAMES libopencsd_c_api.a opencsd_c_api REQUIRED)
+
+# Debian has no static libplist, so it is loaded when a .trace bundle is read.
+find_library(LIBPLIST plist-2.0 REQUIRED)
+file(REAL_PATH ${LIBPLIST} plist_file)
+string(REGEX MATCH "libplist[^/]*(\\.so\\.[0-9]+|\\.dylib)" PLIST_SONAME ${plist_file})

@@ -1,7 +1,9 @@
 tracedec_room(formats)
 target_link_libraries(tracedec_formats PUBLIC tracedec_core PRIVATE PkgConfig::libzstd nlohmann_json::nlohmann_json
                                                                   ${LIBARCHIVE} ${LIBBZ2} ${LIBZ} ${LIBEXPAT})
-# The static libarchive refers to all its formats, and so to libraries that the tar code never calls.
+target_link_libraries(tracedec_formats PRIVATE ${LIBNETTLE} ${LIBLZMA} ${CMAKE_DL_LIBS})
+set_source_files_properties(apple/keyed_archive.cpp PROPERTIES COMPILE_DEFINITIONS PLIST_SONAME="${PLIST_SONAME}")
+# The static libarchive refers to all its formats, and so to libraries that the tar and zip code never calls.
 target_link_options(tracedec_formats INTERFACE LINKER:--gc-sections)
 
 # The HTML report's template: html/page/ and the flame graph library, as one source file.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <clocale>
 #include <cstdlib>
 #include <cstring>
 #include <fstream>
@@ -29,17 +30,36 @@ std::optional<fs::path> inside(const fs::path& name) {
   return plain;
 }
 
+/// libarchive drops a zip file's names if the locale cannot spell them.
+class Utf8Locale {
+ public:
+  Utf8Locale() = default;
+  Utf8Locale(const Utf8Locale&) = delete;
+  Utf8Locale& operator=(const Utf8Locale&) = delete;
+  ~Utf8Locale() {
+    uselocale(previous_);
+    if (own_ != nullptr) freelocale(own_);
+  }
+
+ private:
+  locale_t own_ = newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr);
+  locale_t previous_ = uselocale(own_);
+};
+
 class Unpacker {
  public:
   Unpacker(const File& file, fs::path folder) : file_(file), folder_(std::move(folder)) {}
 
   std::optional<Error> run() {
+    const Utf8Locale locale;
     ::archive* reader = reader_.get();
     archive_read_support_filter_zstd(reader);
     archive_read_support_filter_gzip(reader);
     archive_read_support_filter_bzip2(reader);
     archive_read_support_format_tar(reader);
+    archive_read_support_format_zip(reader);
     archive_read_support_format_raw(reader);
+    archive_read_set_seek_callback(reader, seek);
     if (archive_read_open(reader, this, nullptr, read_more, nullptr) != ARCHIVE_OK) return damaged();
     for (archive_entry* entry = nullptr;;) {
       const int status = archive_read_next_header(reader, &entry);
@@ -65,6 +85,12 @@ class Unpacker {
     return static_cast<la_ssize_t>(count);
   }
 
+  static la_int64_t seek(::archive* /*reader*/, void* self, la_int64_t distance, int from) {
+    Unpacker& unpacker = *static_cast<Unpacker*>(self);
+    if (from != SEEK_CUR) unpacker.offset_ = from == SEEK_END ? unpacker.file_.size() : 0;
+    return static_cast<la_int64_t>(unpacker.offset_ += distance);
+  }
+
   Error damaged() const {
     return {fmt::format("the archive is cut short or damaged ({}); copy it again", reason_of(reader_.get()))};
   }
@@ -83,6 +109,10 @@ class Unpacker {
           "its entry {} leads out of the archive, so it is not opened; make it again with tracedec pack",
           given != nullptr ? given : "without a name")};
     }
+    // There a Mac keeps each file's attributes, under nearly the same names.
+    if (!name->empty() && *name->begin() == "__MACOSX") return std::nullopt;
+    if (archive_entry_is_encrypted(entry) != 0)
+      return Error{"the archive is encrypted; unpack it and name the recording"};
     if (target) links_.push_back({*name, *target});
     return !target && archive_entry_filetype(entry) == AE_IFREG ? write_file(*name) : std::nullopt;
   }
@@ -128,6 +158,7 @@ bool recognises(Bytes head) {
   const bool is_bzip2 =
       text.starts_with("BZh") && text.substr(std::min<std::size_t>(4, text.size())).starts_with("1AY&SY");
   return text.starts_with("\x28\xb5\x2f\xfd") || text.starts_with("\x1f\x8b\x08") || is_bzip2 ||
+         text.starts_with("PK\3\4") ||
          text.substr(std::min(tar_magic_offset, text.size())).starts_with("ustar");
 }
 
