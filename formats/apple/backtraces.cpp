@@ -1,6 +1,7 @@
 #include "formats/apple/backtraces.h"
 
 #include <algorithm>
+#include <utility>
 
 #include <fmt/core.h>
 
@@ -29,11 +30,14 @@ Backtraces::Backtraces(const Values& values, RecordedPlaces& places, Leaves leav
       places_(places),
       leaves_(leaves),
       is_arm_(looks_like_arm(values)),
-      recent_(values.frames.all().size()) {}
+      known_(values.frames.all().size()) {
+  for (std::uint32_t i = 0; i < known_.size(); ++i)
+    known_[i] = {values.frames[i].address, values.frames[i].name};
+}
 
 /// Inlined frames share an address, and so do the frames of a recursion, whose names repeat.
 std::size_t Backtraces::period_of(Frames frames) const {
-  const auto name = [&](std::uint32_t frame) { return values_.frames[frame].name; };
+  const auto name = [&](std::uint32_t frame) { return known_[frame].name; };
   for (std::size_t period = 1; period < frames.size(); ++period) {
     if (frames.size() % period == 0 &&
         std::ranges::equal(frames.subspan(period), frames.first(frames.size() - period), {}, name, name))
@@ -50,29 +54,36 @@ std::uint64_t Backtraces::pc_of(const Values::Frame& leaf, Shape shape) const {
   return shape == Shape::frames ? leaf.address - 1 : leaf.address;
 }
 
+Backtraces::Level Backtraces::level_of(Frames frames, bool is_leaf, Shape shape) {
+  Known& known = known_[frames.back()];
+  const RecordedPlace** place = is_leaf ? &known.as_leaf : &known.as_caller;
+  if (is_leaf && std::exchange(known.leaf_shape, shape) != shape) known.as_leaf = nullptr;
+  if (frames.size() > 1) {
+    key_.assign(frames.begin(), frames.end());
+    key_.push_back(is_leaf ? static_cast<std::uint32_t>(shape) + 1 : 0);
+    place = &inlined_[key_];
+  }
+  if (*place == nullptr) {
+    // A caller's address is the return address or up to two less, so the byte before it is in the call.
+    const std::uint64_t inside = is_leaf ? pc_of(values_.frames[frames.front()], shape) : known.address - 1;
+    *place = &place_of(frames, known.address != 0 ? inside : no_address);
+  }
+  return {*place, known.name};
+}
+
 void Backtraces::expand(std::uint64_t list, std::vector<Level>& levels, std::size_t limit) {
   const std::size_t before = levels.size();
+  const Shape shape = values_.shape_of(list);
   auto next = values_.frames_of(list);
-  const auto end = next + values_.length_of(list);
-  while (next != end && levels.size() - before < limit) {
-    const std::uint64_t address = values_.frames[*next].address;
+  for (std::uint32_t left = values_.length_of(list); left > 0 && levels.size() - before < limit;) {
+    const std::uint64_t address = known_[*next].address;
     run_.clear();
     do {
       run_.push_back(*next++);
-    } while (next != end && address != 0 && values_.frames[*next].address == address);
+    } while (--left > 0 && address != 0 && known_[*next].address == address);
     const std::size_t period = period_of(run_);
-    for (std::size_t first = 0; first < run_.size(); first += period) {
-      const Frames frames = Frames(run_).subspan(first, period);
-      const bool is_leaf = levels.size() == before;
-      // A caller's address is the return address or up to two less, so the byte before it is in the call.
-      const std::uint64_t inside = address == 0 ? no_address
-                                   : is_leaf ? pc_of(values_.frames[frames.front()], values_.shape_of(list))
-                                             : address - 1;
-      Recent& recent = recent_[frames.front()][is_leaf ? 1 : 0];
-      if (recent.place == nullptr || recent.place->ip != inside || !std::ranges::equal(recent.frames, frames))
-        recent = {&place_of(frames, inside), {frames.begin(), frames.end()}};
-      levels.push_back({recent.place, values_.frames[frames.back()].name});
-    }
+    for (std::size_t first = 0; first < run_.size(); first += period)
+      levels.push_back(level_of(Frames(run_).subspan(first, period), levels.size() == before, shape));
   }
 }
 
@@ -135,10 +146,13 @@ RecordedPlace Backtraces::describe_function(const Values::Location& location, co
 
 const RecordedPlace& Backtraces::function_at(std::uint32_t location, std::uint64_t list) {
   const std::uint32_t leaf = values_.length_of(list) > 0 ? *values_.frames_of(list) : 0;
-  const RecordedPlace*& known = functions_[std::uint64_t{location} << 32 | leaf];
-  if (known == nullptr)
-    known = &places_.add(describe_function(values_.locations[location], values_.frames[leaf]));
-  return *known;
+  Known& known = known_[leaf];
+  if (known.function != nullptr && known.location == location) return *known.function;
+  const RecordedPlace*& function = functions_[std::uint64_t{location} << 32 | leaf];
+  if (function == nullptr)
+    function = &places_.add(describe_function(values_.locations[location], values_.frames[leaf]));
+  known.location = location;
+  return *(known.function = function);
 }
 
 }  // namespace tracedec::apple

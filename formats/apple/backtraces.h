@@ -1,6 +1,6 @@
 #pragma once
 
-#include <array>
+#include <map>
 #include <span>
 
 #include "core/recorded_places.h"
@@ -37,9 +37,17 @@ class Backtraces {
   RecordedPlace::Name name_of(const Values::Frame& frame) const;
   RecordedPlace describe_function(const Values::Location& location, const Values::Frame& leaf);
 
-  struct Recent {
-    const RecordedPlace* place = nullptr;
-    std::vector<std::uint32_t> frames{};
+  Level level_of(Frames frames, bool is_leaf, Values::Shape shape);
+
+  /// All that a row usually needs of a frame, in one cache line.
+  struct alignas(64) Known {
+    std::uint64_t address = 0;
+    std::uint32_t name = 0;
+    Values::Shape leaf_shape{};
+    const RecordedPlace* as_caller = nullptr;
+    const RecordedPlace* as_leaf = nullptr;
+    const RecordedPlace* function = nullptr;  // That of the last interval with this leaf,
+    std::uint32_t location = 0;               // which had this location.
   };
 
   const Values& values_;
@@ -47,7 +55,9 @@ class Backtraces {
   Leaves leaves_;
   bool is_arm_;  // For code that does not say.
   std::vector<std::uint32_t> run_;
-  std::vector<std::array<Recent, 2>> recent_;  // By innermost frame: as a caller, and as the leaf.
+  std::vector<Known> known_;
+  std::map<std::vector<std::uint32_t>, const RecordedPlace*> inlined_;  // By frames, and how they are biased.
+  std::vector<std::uint32_t> key_;
   std::unordered_map<std::uint64_t, const RecordedPlace*> functions_;
 };
 

@@ -19,37 +19,34 @@ std::uint64_t id_in(const char* text) {
   return *at == '\0' ? id : std::hash<std::string_view>()(text) | std::uint64_t{1} << 63;
 }
 
-/// Any id may be used again, so all are kept. As xctrace counts them up, that takes nine bytes for each.
+/// Any id may be used again, so all are kept. As xctrace counts them up, that takes eight bytes for each.
 class Ids {
  public:
   void define(std::uint64_t id, const Cell& cell) {
     // Pages are only made while they are at least half full.
     if (id / page_size >= pages_.size() && id / 2 <= count_ + page_size) pages_.resize(id / page_size + 1);
     ++count_;
-    if (id / page_size >= pages_.size()) {
-      scattered_[id] = cell;
-      return;
-    }
+    const bool has_page = id / page_size < pages_.size();
+    const bool fits = has_page && cell.value >> (64 - kind_bits) == 0 && !cell.is(Kind::undefined);
+    if (!fits) scattered_[id] = cell;
+    if (!has_page) return;
     std::unique_ptr<Page>& page = pages_[id / page_size];
     if (!page) page = std::make_unique<Page>();
-    page->values[id % page_size] = cell.value;
-    page->kinds[id % page_size] = cell.kind;
+    (*page)[id % page_size] = fits ? cell.value << kind_bits | static_cast<std::uint8_t>(cell.kind) : 0;
   }
 
   Cell find(std::uint64_t id) const {
     const Page* page = id / page_size < pages_.size() ? pages_[id / page_size].get() : nullptr;
-    if (page != nullptr && page->kinds[id % page_size] != Kind::undefined)
-      return {page->values[id % page_size], page->kinds[id % page_size]};
+    if (const std::uint64_t word = page != nullptr ? (*page)[id % page_size] : 0)
+      return {word >> kind_bits, static_cast<Kind>(static_cast<std::uint8_t>(word))};
     const auto found = scattered_.find(id);
     return found != scattered_.end() ? found->second : Cell{0, Kind::undefined};
   }
 
  private:
   static constexpr std::size_t page_size = 4096;
-  struct Page {
-    std::array<std::uint64_t, page_size> values{};
-    std::array<Kind, page_size> kinds{};
-  };
+  static constexpr unsigned kind_bits = 8;
+  using Page = std::array<std::uint64_t, page_size>;
 
   std::vector<std::unique_ptr<Page>> pages_;
   std::unordered_map<std::uint64_t, Cell> scattered_;
