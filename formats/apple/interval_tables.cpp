@@ -36,7 +36,7 @@ class IntervalTables final : TableVisitor {
 
  private:
   struct Columns {
-    std::size_t start, duration, thread, depth, name, instructions, cycles, backtrace, description;
+    std::size_t start, duration, thread, depth, name, instructions, cycles, own_time, backtrace, description;
   };
 
   bool table(const Table& table) override {
@@ -53,6 +53,7 @@ class IntervalTables final : TableVisitor {
                 table.column("name"),
                 table.column("self-instructions"),
                 table.column("self-cycles"),
+                table.column("self-duration"),
                 table.column("backtrace"),
                 table.column("description")};
     return true;
@@ -77,7 +78,10 @@ class IntervalTables final : TableVisitor {
       row.has_depth = true;
     } else {
       const std::uint64_t depth = value(columns_.depth, Kind::number);
-      row.end_ns = row.start_ns + value(columns_.duration, Kind::number);
+      const std::uint64_t duration = value(columns_.duration, Kind::number);
+      // That is how a call looks that was too short for the clock.
+      const bool is_instant = duration == 1 && cells[columns_.own_time].is(Kind::missing);
+      row.end_ns = row.start_ns + (is_instant ? 0 : duration);
       row.instructions = value(columns_.instructions, Kind::number);
       row.cycles = value(columns_.cycles, Kind::number);
       row.stack = value(columns_.backtrace, Kind::stack);

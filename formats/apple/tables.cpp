@@ -35,10 +35,11 @@ class Ids {
     (*page)[id % page_size] = fits ? cell.value << kind_bits | static_cast<std::uint8_t>(cell.kind) : 0;
   }
 
+  void prefetch(std::uint64_t id) const { __builtin_prefetch(word_of(id)); }
+
   Cell find(std::uint64_t id) const {
-    const Page* page = id / page_size < pages_.size() ? pages_[id / page_size].get() : nullptr;
-    if (const std::uint64_t word = page != nullptr ? (*page)[id % page_size] : 0)
-      return {word >> kind_bits, static_cast<Kind>(static_cast<std::uint8_t>(word))};
+    if (const std::uint64_t* word = word_of(id); word != nullptr && *word != 0)
+      return {*word >> kind_bits, static_cast<Kind>(static_cast<std::uint8_t>(*word))};
     const auto found = scattered_.find(id);
     return found != scattered_.end() ? found->second : Cell{0, Kind::undefined};
   }
@@ -47,6 +48,11 @@ class Ids {
   static constexpr std::size_t page_size = 4096;
   static constexpr unsigned kind_bits = 8;
   using Page = std::array<std::uint64_t, page_size>;
+
+  const std::uint64_t* word_of(std::uint64_t id) const {
+    const Page* page = id / page_size < pages_.size() ? pages_[id / page_size].get() : nullptr;
+    return page != nullptr ? &(*page)[id % page_size] : nullptr;
+  }
 
   std::vector<std::unique_ptr<Page>> pages_;
   std::unordered_map<std::uint64_t, Cell> scattered_;
@@ -143,13 +149,26 @@ class TableParser final : xml::Parser {
     if (open_.empty()) return end_outside_row(tag_of(name), text);
     if (open_.size() == 1) return end_row();
     const Open& open = open_.back();
-    const Cell cell = open.is_reference ? ids_.find(open.id)
-                                        : end_element(open.element, text,
-                                                      std::span(cells_).subspan(open.first_child), values_);
-    if (!open.is_reference && open.id != no_id) ids_.define(open.id, cell);
-    cells_.resize(open.first_child);
-    cells_.push_back(cell);
+    Cell cell{open.id, Kind::reference};
+    if (open.is_reference) {
+      // The ids outgrow the caches, so each is fetched while its siblings are parsed.
+      ids_.prefetch(open.id);
+    } else {
+      cell = end_element(open.element, text, resolve_from(open.first_child), values_);
+      if (open.id != no_id) ids_.define(open.id, cell);
+    }
+    cells_.resize(open.first_child + 1);
+    cells_.back().value = cell.value;
+    cells_.back().kind = cell.kind;
     open_.pop_back();
+  }
+
+  std::span<const Cell> resolve_from(std::size_t first) {
+    const std::span<Cell> cells = std::span(cells_).subspan(first);
+    for (Cell& cell : cells) {
+      if (cell.is(Kind::reference)) cell = ids_.find(cell.value);
+    }
+    return cells;
   }
 
   void start_outside_row(Tag tag, const xml::Attributes& attributes) {
@@ -193,7 +212,7 @@ class TableParser final : xml::Parser {
 
   void deliver_row() {
     if (cells_.size() != table_.mnemonics.size()) return lose_row("a row does not have its table's columns");
-    if (std::ranges::count(cells_, Kind::undefined, &Cell::kind) != 0)
+    if (std::ranges::count(resolve_from(0), Kind::undefined, &Cell::kind) != 0)
       return lose_row("a row refers to a value that is damaged or not in the file");
     cells_.emplace_back();
     if (!visitor_.row(cells_, row_offset_)) lose_row("a row has a value that does not suit its column");

@@ -15,6 +15,7 @@ namespace tracedec::apple {
 struct Cell {
   enum class Kind : std::uint8_t {
     undefined,  ///< It refers to an id that the document has not defined, or a part of it does.
+    reference,  ///< To the id that is its value; only while its row is read.
     missing,    ///< A sentinel.
     other,
     number,

@@ -60,10 +60,9 @@ json summary_of(const Export& input) {
 std::string frame_events(const std::string& arguments) {
   std::string text;
   for (const json& event : objects_from("inline-synth --frames " + arguments)) {
-    const auto time = event["time"].is_null() ? event["time_ns"] : event["time"];
     text += event["type"] == "gap" ? "gap, "
                                    : fmt::format("{} {} {}, ", event["kind"].get<std::string>(),
-                                                 event["sym"].get<std::string>(), time.dump());
+                                                 event["sym"].get<std::string>(), event.at("time").dump());
   }
   return text;
 }
@@ -257,7 +256,7 @@ TEST_CASE("selections clip calls") {
         "found m 1250, found a 1250, found b 1250, return b 1300, return a 1400, call b 1500, end b 1600, "
         "end m 1600, ");
   CHECK(input.folded("--tid 2") == "t 7\n");
-  CHECK(input.folded("--within a") == "a 200\na;b 30\n");
+  CHECK(input.folded("--within a") == "m;a 200\nm;a;b 30\n");
 }
 
 }  // namespace
