@@ -23,6 +23,7 @@ struct Library {
   void* handle = dlopen(PLIST_SONAME, RTLD_NOW | RTLD_LOCAL);
   bool is_whole = true;
 
+// NOLINTNEXTLINE(bugprone-macro-parentheses): the argument is the name that is declared
 #define TRACEDEC_PLIST(name) decltype(&plist_##name) name = find<decltype(plist_##name)>("plist_" #name)
   TRACEDEC_PLIST(from_bin);
   TRACEDEC_PLIST(free);
@@ -63,7 +64,7 @@ std::vector<plist_t> nodes_in(plist_t array) {
 using Object = KeyedArchive::Object;
 
 Object::Object(const KeyedArchive* archive, void* node) : archive_(archive), node_(node) {
-  if (!is_a(PLIST_UID, node)) return;
+  if (archive == nullptr || !is_a(PLIST_UID, node)) return;
   std::uint64_t index = 0;
   plist().get_uid_val(node, &index);
   // The first stands for none.

@@ -243,6 +243,22 @@ TEST_CASE("a file of another UUID is refused by name") {
   CHECK(contains(run("report" + bundle).err, "has UUID " + other.uuid));
 }
 
+TEST_CASE("without a UUID, a thin file is taken by its name and a fat one is refused") {
+  const Build& build = builds().arm;
+  const ScratchFolder folder;
+  const std::string table = fmt::format(
+      R"(<?xml version="1.0"?><trace-query-result><node><schema name="time-profile"><col><mnemonic>time</mnemonic></col>
+      <col><mnemonic>weight</mnemonic></col><col><mnemonic>stack</mnemonic></col></schema><row><sample-time>1</sample-time>
+      <weight>1</weight><backtrace><frame name="{0:#x}" addr="{0:#x}"><binary name="app" load-addr="{1:#x}"/></frame>
+      </backtrace></row></node></trace-query-result>)",
+      build.addresses.back() - linked_at + loaded_at + 1, loaded_at);
+  const std::string input = word(folder.write("table.xml", table)) + " --debug-dir " + word(folder / "kept");
+  make_fat(build.binary, builds().intel.binary, folder / "kept/app");
+  CHECK(contains(run("report " + input).err, "no UUID says which slice ran"));
+  place(build.dsym, folder / "kept/app.dSYM");
+  CHECK(stacks_from(input) == Stacks{build.truth().back()});
+}
+
 TEST_CASE("--image puts a Mach-O file's __TEXT at an address") {
   const Build& build = builds().intel;
   const ScratchFolder folder;
