@@ -85,6 +85,12 @@ struct Profile {
     Weights self{};
     std::uint64_t calls = 0;
   };
+  /// A call that was sampled without the stack around it.
+  struct Arc {
+    const Location* site = nullptr;
+    const Location* callee = nullptr;
+    Weights total{};
+  };
   struct Thread {
     std::optional<std::int32_t> pid{};
     std::optional<std::int32_t> tid{};
@@ -94,6 +100,7 @@ struct Profile {
 
   std::vector<Node> nodes{Node{}};
   std::vector<Count> counts{};
+  std::vector<Arc> arcs{};
   std::vector<Thread> threads{};
   Measures measures{};
 };

@@ -6,7 +6,8 @@ namespace tracedec {
 
 bool RecordedPlaces::Before::operator()(const RecordedPlace& a, const RecordedPlace& b) const {
   const auto key = [](const RecordedPlace& place) {
-    return std::tie(place.position, place.ip, place.image, place.basis, place.is_named, place.names);
+    return std::tie(place.position, place.ip, place.image, place.basis, place.is_named,
+                    place.is_whole_function, place.names);
   };
   return key(a) < key(b);
 }

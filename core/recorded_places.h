@@ -16,6 +16,8 @@ struct RecordedImage {
   std::string path{};
   std::string id{};           ///< A build id or a UUID, in lower-case hex. Empty if none was recorded.
   std::int64_t modified = 0;  ///< In seconds since 1970; 0 if unknown.
+  /// The lowest file offset that ran, if they may all count from the start of the code's mapping instead.
+  std::uint64_t lowest_offset = no_address;
 
   auto operator<=>(const RecordedImage&) const = default;
 };
@@ -26,6 +28,7 @@ struct RecordedPlace {
     file,          ///< The start of the image's file.
     link,          ///< Nothing: it is the address that `nm` shows.
     load_address,  ///< The image's lowest segment.
+    text,          ///< The start of the kernel's or a module's `.text`.
   };
   struct Name {
     std::string function{};
@@ -41,7 +44,8 @@ struct RecordedPlace {
   std::uint64_t ip = no_address;        ///< What is shown as its address.
   /// Innermost first, ending at the real function. They are used unless the image is found and names it.
   std::vector<Name> names{};
-  bool is_named = true;  ///< False if `names` only has an address in words.
+  bool is_named = true;            ///< False if `names` only has an address in words.
+  bool is_whole_function = false;  ///< It is anywhere in the real function at `position`.
 
   /// Small and dense; set by the table.
   std::uint32_t id = 0;

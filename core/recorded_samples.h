@@ -45,6 +45,9 @@ struct SampleSource {
   std::optional<Measures> measures{};  ///< If a sample weighs more than its event's period.
   std::vector<std::string> warnings{};
   std::function<void(const Visitor&)> for_each{};  ///< In file order.
+  /// If set: pairs of a callee and its caller, each with the weight of the samples that had it on their
+  /// stacks.
+  std::function<void(const Visitor&)> for_each_arc{};
 };
 
 }  // namespace tracedec

@@ -16,6 +16,11 @@ inline constexpr auto grouping_names =
 
 /// A profile, added up by one key.
 struct Report {
+  struct Caller {
+    std::string_view name{};
+    std::string_view image{};
+    std::uint64_t samples = 0;
+  };
   struct Row {
     std::string name{};
     std::string_view image{};
@@ -25,7 +30,8 @@ struct Report {
     Profile::Thread thread{};  ///< By thread.
     std::uint64_t calls = 0;
     Weights self{};
-    Weights total{};  ///< With all that ran below it. Recursion counts once.
+    Weights total{};                ///< With all that ran below it. Recursion counts once.
+    std::vector<Caller> callers{};  ///< By the profile's arcs, the most frequent first.
   };
 
   Grouping by{};

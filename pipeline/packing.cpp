@@ -78,7 +78,11 @@ std::optional<Error> add_given_images(archive::Manifest& manifest, std::vector<a
 Result<Ledger> pack(const Job& job) {
   Session::State& state = job.session.state();
   Asker asker(*state.program);
-  if (state.recording.samples > 0) locator_for(state).for_each([](const sampled::Located&) {});
+  if (state.recording.samples > 0) {
+    sampled::Locator locator = locator_for(state);
+    locator.for_each([](const sampled::Located&) {});
+    locator.for_each_arc([](const sampled::Located&) {});
+  }
   Ledger ledger = run(job.session, asker, false);
 
   archive::Manifest manifest{.options = state.options};

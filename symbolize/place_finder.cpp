@@ -1,5 +1,7 @@
 #include "symbolize/place_finder.h"
 
+#include <algorithm>
+
 #include <fmt/core.h>
 #include <sys/stat.h>
 
@@ -20,18 +22,57 @@ ImageId PlaceFinder::image_of(const RecordedImage& image) {
   return entry->second;
 }
 
+Place PlaceFinder::without_image(const RecordedPlace& place) const {
+  // Any address will do for a kernel that has no names.
+  constexpr std::uint64_t in_kernel = 0xffff'ffff'8100'0000;
+  const bool is_offset = place.basis == RecordedPlace::Basis::text;
+  const std::uint64_t address = place.position + (is_offset ? kernel_text_.value_or(in_kernel) : 0);
+  const auto mapping = shared_.find(address);
+  return mapping ? Place{mapping->offset_of(address), mapping->image} : Place{0, nowhere_};
+}
+
+/// Of a vmlinux, or of a module, whose file is not linked and so becomes a list of names.
+Place PlaceFinder::text_start(const RecordedImage& image) {
+  const auto [entry, is_new] = text_starts_.try_emplace(&image);
+  if (!is_new) return entry->second;
+  const ImageId id = image_of(image);
+  const Image& file = images_.image(id);
+  const std::vector<elf::Section> sections = elf::read_sections(file.bytes);
+  const elf::Section* text = elf::find_section(sections, ".text");
+  if (text == nullptr) return entry->second = {0, id};
+  if (const auto offset = symbolizer_.layout(id).offset_of(text->address))
+    return entry->second = {*offset, id};
+
+  NameList names;
+  elf::read_symbols(file.bytes, names.symbols);
+  std::erase_if(names.symbols, [&](const elf::Symbol& symbol) { return symbol.section_end != text->size; });
+  return entry->second = {0, images_.add(Image{.path = file.path}, [names] { return names; })};
+}
+
 Place PlaceFinder::place_of(const RecordedPlace& place) {
-  if (place.image == nullptr) {
-    const auto mapping = shared_.find(place.position);
-    return mapping ? Place{mapping->offset_of(place.position), mapping->image} : Place{0, nowhere_};
+  if (place.image == nullptr) return without_image(place);
+  if (place.basis == RecordedPlace::Basis::text) {
+    const Place start = text_start(*place.image);
+    return {start.offset + place.position, start.image};
   }
   const ImageId image = image_of(*place.image);
-  if (place.basis == RecordedPlace::Basis::file) return {place.position, image};
   const elf::Layout& layout = symbolizer_.layout(image);
+  if (place.basis == RecordedPlace::Basis::file) {
+    constexpr std::uint64_t page_size = 4096;
+    const auto code = std::ranges::find_if(layout.segments, &elf::Segment::executable);
+    const bool is_before_code = code != layout.segments.end() && place.image->lowest_offset < code->offset;
+    return {place.position + (is_before_code ? code->offset / page_size * page_size : 0), image};
+  }
   const bool is_relative = place.basis == RecordedPlace::Basis::load_address && !layout.segments.empty();
   const std::uint64_t base =
       is_relative ? layout.segments.front().address - layout.segments.front().offset : 0;
   return {layout.offset_of(base + place.position).value_or(no_address), image};
+}
+
+const Location& PlaceFinder::whole_function(const Location& start) {
+  const Scope& scope = *start.scope;
+  return scope.is_inlined() ? whole_function(line_in(*scope.parent, scope.call_file, scope.call_line))
+                            : line_in(scope, start.file, start.line);
 }
 
 const Location& PlaceFinder::locate(const RecordedPlace& place) {
@@ -44,6 +85,7 @@ const Location& PlaceFinder::locate(const RecordedPlace& place) {
     if (!has_name && place.image != nullptr && symbolizer_.layout(image).segments.empty())
       missing_.try_emplace(*place.image, &images_.image(image));
   }
+  if (place.is_whole_function) location = &whole_function(*location);
   return *(locations_[place.id] = location);
 }
 

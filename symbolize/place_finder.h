@@ -14,8 +14,13 @@ namespace tracedec {
 class PlaceFinder final : public RecordedSymbols {
  public:
   /// `shared` has the code that the user gave, and the kernel.
-  PlaceFinder(ImageStore& images, Symbolizer& symbolizer, const AddressSpace& shared, ImageId nowhere)
-      : images_(images), symbolizer_(symbolizer), shared_(shared), nowhere_(nowhere) {}
+  PlaceFinder(ImageStore& images, Symbolizer& symbolizer, const AddressSpace& shared, ImageId nowhere,
+              std::optional<std::uint64_t> kernel_text)
+      : images_(images),
+        symbolizer_(symbolizer),
+        shared_(shared),
+        nowhere_(nowhere),
+        kernel_text_(kernel_text) {}
 
   const Location& locate(const RecordedPlace& place) override;
   const Location& line_in(const Scope& scope, std::string_view file, std::uint32_t line) override {
@@ -31,10 +36,16 @@ class PlaceFinder final : public RecordedSymbols {
   const std::vector<std::string>& warnings() const { return warnings_; }
 
  private:
+  Place without_image(const RecordedPlace& place) const;
+  Place text_start(const RecordedImage& image);
+  const Location& whole_function(const Location& start);
+
   ImageStore& images_;
   Symbolizer& symbolizer_;
   const AddressSpace& shared_;
   ImageId nowhere_;
+  std::optional<std::uint64_t> kernel_text_;
+  std::map<const RecordedImage*, Place> text_starts_;
   std::map<const RecordedImage*, ImageId> ids_;
   ById<const Location*> locations_;
   std::map<RecordedImage, const Image*> missing_;

@@ -18,11 +18,12 @@ Result<std::unique_ptr<Program>> Program::load(const Sideband& sideband,
   auto kernel = kernel::load(sideband, program->images_, program->load_warnings_);
   if (!kernel) return kernel.error();
   program->switch_address_ = kernel->switch_address;
+  const auto text_start = kernel->text_start;
   program->history_.emplace(sideband, given, std::move(*kernel), program->images_, program->load_warnings_);
   program->nowhere_ = program->images_.add(Image{});
   program->images_.hide(program->nowhere_);
   program->places_.emplace(program->images_, program->symbolizer_, program->space(unknown_id, 0),
-                           program->nowhere_);
+                           program->nowhere_, text_start);
   return program;
 }
 

@@ -1,25 +1,10 @@
 #include "symbolize/source_store.h"
 
-#include <algorithm>
-
+#include "core/lines.h"
 #include "symbolize/image_search.h"
 
 namespace tracedec {
 namespace {
-
-/// Lines end as they do for a compiler: with LF, CRLF or CR.
-std::vector<std::string_view> lines_of(Bytes bytes) {
-  constexpr std::string_view byte_order_mark = "\xef\xbb\xbf";
-  std::string_view text(reinterpret_cast<const char*>(bytes.data()), bytes.size());
-  if (text.starts_with(byte_order_mark)) text.remove_prefix(byte_order_mark.size());
-  std::vector<std::string_view> lines;
-  while (!text.empty()) {
-    lines.push_back(text.substr(0, text.find_first_of("\r\n")));
-    text.remove_prefix(lines.back().size());
-    text.remove_prefix(std::min<std::size_t>(text.size(), text.starts_with("\r\n") ? 2 : 1));
-  }
-  return lines;
-}
 
 bool lies_in(std::string_view path, std::string_view prefix) {
   return path.starts_with(prefix) &&
@@ -53,7 +38,7 @@ const SourceFile& SourceStore::file(std::string_view recorded_path) {
     auto contents = MappedFile::open(place);
     if (!contents) continue;
     entry.contents = std::move(*contents);
-    entry.source = {place, lines_of(entry.contents->bytes())};
+    entry.source = {place, split_lines(entry.contents->bytes())};
     break;
   }
   return entry.source;

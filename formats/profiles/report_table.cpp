@@ -46,7 +46,13 @@ std::string json_line(const Report& report, const Row& row, const Spelling& json
                           measures.has(weight) ? std::to_string((*weights)[weight]) : json.unknown());
     }
   }
-  return line + "}\n";
+  if (row.callers.empty()) return line + "}\n";
+  std::vector<std::string> callers;
+  callers.reserve(row.callers.size());
+  for (const auto& [name, image, samples] : row.callers)
+    callers.push_back(
+        fmt::format(R"({{"name":{},"image":{},"samples":{}}})", json.text(name), json.text(image), samples));
+  return line + fmt::format(R"(,"callers":[{}]}})", fmt::join(callers, ",")) + '\n';
 }
 
 std::string heading(const Report& report, const Ledger& ledger) {
@@ -69,7 +75,11 @@ std::string label(const Report& report, const Row& row, const Spelling& spelling
   std::string name = spelling.function(row.name);
   if (row.function != nullptr && !row.function->aliases.empty())
     name += fmt::format(" (and {})", text::counted(row.function->aliases.size(), "other name"));
-  return name;
+  if (row.callers.empty()) return name;
+  const Report::Caller& first = row.callers.front();
+  name += "  <- " + spelling.function(first.name);
+  if (first.image != row.image) name += fmt::format(" ({})", spelling.text(text::file_name(first.image)));
+  return row.callers.size() > 1 ? name + " and " + text::counted(row.callers.size() - 1, "other") : name;
 }
 
 std::vector<Column> columns_of(const Report& report, std::span<const Row> rows, const Spelling& spelling) {

@@ -43,7 +43,9 @@ Result<Ledger> export_callgrind(const Job& job) {
   auto counted = count(job, Detail::line, Stacks::callers, everything);
   if (!counted) return counted.error();
   if (counted->profile.counts.empty()) return refuse_empty(job, std::move(counted->ledger));
-  if (!counted->profile.measures.calls) job.tell("samples show no calls, so every call count is 1");
+  if (!counted->profile.measures.calls)
+    job.tell(counted->profile.arcs.empty() ? "samples show no calls, so every call count is 1"
+                                           : "the call counts are those of samples");
   SourceStore sources = sources_for(job);
   Output output(job.sink);
   write_callgrind(make_call_graph(counted->profile), counted->weight, comment_on(counted->ledger), sources,

@@ -13,9 +13,19 @@ using NodeId = Profile::NodeId;
 
 std::uint32_t origin_of(const Profile::Node& node) { return node.scope->function->origin->id; }
 
+Profile::Node node_at(const Location& location) {
+  return {.line = location.line, .scope = location.scope, .file = location.file};
+}
+
 /// By origin.
 ById<CallGraph::Name> names_of(const Profile& profile) {
   ById<CallGraph::Name> names;
+  for (const Profile::Arc& arc : profile.arcs) {
+    for (const Function* function : {arc.site->scope->function, arc.callee->scope->function}) {
+      CallGraph::Name& name = names[function->origin->id];
+      name = {.image = function->image, .function = fuller_name(name.function, function->name)};
+    }
+  }
   for (const Profile::Node& node : std::span(profile.nodes).subspan(1)) {
     if (node.scope->is_inlined()) continue;
     CallGraph::Name& name = names[origin_of(node)];
@@ -66,6 +76,12 @@ CallGraph make_call_graph(const Profile& profile) {
     graph.sum += count.self;
     if (count.self != Weights{}) index.site(node).self += count.self;
     if (count.calls > 0 && is_callee(node)) index.arc(profile.nodes[node.parent], node).calls += count.calls;
+  }
+
+  for (const auto& [site, callee, total] : profile.arcs) {
+    CallGraph::Arc& arc = index.arc(node_at(*site), node_at(*callee));
+    arc.calls += total[Weight::samples];
+    arc.total += total;
   }
 
   const std::vector<Weights> totals = totals_of(profile);

@@ -55,6 +55,17 @@ class Rows {
   std::map<Key, std::size_t> indices_;
 };
 
+void add_callers(const Profile& profile, Rows& finder, std::vector<Row>& rows) {
+  std::map<std::tuple<std::size_t, std::string_view, std::string_view>, std::uint64_t> sums;
+  for (const auto& [site, callee, total] : profile.arcs) {
+    const Function& caller = *site->scope->function;
+    sums[{finder.index_of({.scope = callee->scope}), caller.name, caller.image}] += total[Weight::samples];
+  }
+  for (const auto& [key, samples] : sums)
+    rows[std::get<0>(key)].callers.push_back({std::get<1>(key), std::get<2>(key), samples});
+  for (Row& row : rows) std::ranges::stable_sort(row.callers, std::greater(), &Report::Caller::samples);
+}
+
 std::vector<Row> rows_by_code(const Profile& profile, Grouping by) {
   std::vector<Row> rows;
   Rows finder(by, rows);
@@ -75,6 +86,7 @@ std::vector<Row> rows_by_code(const Profile& profile, Grouping by) {
         if (on_stack[row_of[node]]++ == 0) rows[row_of[node]].total += totals[node];
       },
       [&](NodeId node) { --on_stack[row_of[node]]; });
+  if (by == Grouping::function) add_callers(profile, finder, rows);
   return rows;
 }
 
@@ -95,6 +107,7 @@ std::vector<Row> rows_by_thread(const Profile& profile) {
 
 void apply(FrameFilter& filter, Profile& profile) {
   if (!filter.is_active()) return;
+  profile.arcs.clear();
   std::vector<std::uint32_t> levels(profile.nodes.size());
   std::vector<NodeId> charged(profile.nodes.size());
   for (NodeId node = 1; node < profile.nodes.size(); ++node) {
@@ -118,7 +131,9 @@ Report make_report(const Profile& profile, Grouping by, Weight weight) {
   Report report{by, weight, profile.measures};
   for (const Profile::Count& count : profile.counts) report.sum += count.self;
   report.rows = by == Grouping::thread ? rows_by_thread(profile) : rows_by_code(profile, by);
-  std::erase_if(report.rows, [](const Row& row) { return row.total == Weights{}; });
+  std::erase_if(report.rows, [&](const Row& row) {
+    return row.total == Weights{} && (row.calls == 0 || by == Grouping::line) && row.callers.empty();
+  });
   const auto rank = [&](const Row& row) {
     return std::make_tuple(~row.self[weight], std::string_view(row.name), row.image, row.file, row.line,
                            row.function != nullptr ? row.function->entry : 0, std::cref(row.total),

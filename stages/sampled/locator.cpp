@@ -9,9 +9,8 @@ const Location& Locator::locate(const AddressSpace& space, std::uint64_t address
   return *known;
 }
 
-void Locator::for_each(const Visitor& visit) {
-  std::vector<const Location*> stack;
-  source_.for_each([&](const RecordedSample& sample) {
+SampleSource::Visitor Locator::locating(const Visitor& visit) {
+  return [this, &visit, stack = std::vector<const Location*>()](const RecordedSample& sample) mutable {
     if (!is_selected_(sample)) return;
     const AddressSpace& space = code_.space(sample.in_guest ? guest_pid : sample.pid, sample.moment);
     stack.clear();
@@ -20,14 +19,13 @@ void Locator::for_each(const Visitor& visit) {
     // Each CPU has an idle thread of its own.
     const std::int64_t which =
         sample.tid == 0 ? std::int64_t{sample.cpu} : threads_.life(sample.tid, sample.moment);
-    const std::uint32_t thread =
-        thread_numbers_
-            .try_emplace({sample.tid, sample.tid == unknown_id ? sample.pid : which}, thread_numbers_.size())
-            .first->second;
+    const auto key = sample.tid != unknown_id ? std::tuple(sample.tid, which, std::string_view())
+                                              : std::tuple(sample.tid, std::int64_t{sample.pid}, sample.comm);
+    const std::uint32_t thread = thread_numbers_.try_emplace(key, thread_numbers_.size()).first->second;
     const std::string_view comm =
         sample.comm.empty() ? threads_.comm(sample.tid, sample.moment) : sample.comm;
     visit({sample, source_.events[sample.event], thread, comm, stack});
-  });
+  };
 }
 
 }  // namespace tracedec::sampled

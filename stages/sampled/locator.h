@@ -42,9 +42,13 @@ class Locator {
   std::uint32_t thread_count() const { return static_cast<std::uint32_t>(thread_numbers_.size()); }
 
   /// In file order.
-  void for_each(const Visitor& visit);
+  void for_each(const Visitor& visit) { source_.for_each(locating(visit)); }
+  void for_each_arc(const Visitor& visit) {
+    if (source_.for_each_arc) source_.for_each_arc(locating(visit));
+  }
 
  private:
+  SampleSource::Visitor locating(const Visitor& visit);
   const Location& locate(const AddressSpace& space, std::uint64_t address);
 
   const SampleSource& source_;
@@ -54,7 +58,7 @@ class Locator {
   const Threads& threads_;
   ImageId nowhere_;
   Filter is_selected_;
-  std::map<std::pair<std::int32_t, std::int64_t>, std::uint32_t> thread_numbers_;
+  std::map<std::tuple<std::int32_t, std::int64_t, std::string_view>, std::uint32_t> thread_numbers_;
   std::unordered_map<ImageId, std::unordered_map<std::uint64_t, const Location*>> known_;
 };
 

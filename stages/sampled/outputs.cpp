@@ -21,6 +21,9 @@ Profile make_profile(Locator& locator, InlineFrames& frames, Detail detail) {
     tree.count_of(sample.thread, node).self += weights_of(sample);
   });
   Profile profile = tree.take();
+  locator.for_each_arc([&](const Located& arc) {
+    profile.arcs.push_back({arc.stack.front(), arc.stack.back(), weights_of(arc)});
+  });
   profile.threads = std::move(threads);
   profile.measures = measures_of(locator.source());
   return profile;

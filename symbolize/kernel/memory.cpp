@@ -30,6 +30,10 @@ class Builder {
     memory_.changes = CodeChanges(std::move(changes_));
     if (!sideband_.switches.empty() && (!files_->kcore_segments.empty() || files_->vmlinux_gives_code))
       memory_.switch_address = files_->address_of("__switch_to");
+    const bool is_named = !images_.paths().kallsyms.empty() || !images_.paths().vmlinux.empty();
+    for (const char* symbol : {"_stext", "_text"}) {
+      if (is_named && !memory_.text_start) memory_.text_start = files_->address_of(symbol);
+    }
     return std::move(memory_);
   }
 

@@ -15,6 +15,7 @@ struct Memory {
   CodeChanges changes{};
   /// Of the function that goes from one thread to the next, if it has code.
   std::optional<std::uint64_t> switch_address{};
+  std::optional<std::uint64_t> text_start{};  ///< If the user gave its names.
 };
 
 /// Fails only if a file that the user named cannot be used.
