@@ -98,6 +98,7 @@ struct SlowCall {
   Profile::Thread thread{};
   std::optional<std::uint64_t> from_ns{};
   std::optional<std::uint64_t> to_ns{};
+  std::uint64_t window_ns = 0;  ///< Where a selection by time must begin to hold it.
   Expense spent{};
   std::optional<std::uint64_t> off_cpu_ns{};
   /// None if the recording has no context switches. All time that was not traced then counts as off the CPU.

@@ -18,12 +18,4 @@ inline bool continues_call(const Scope& caller, const Scope& function, bool coun
   return !caller.is_inlined() && caller.function->is_deleting_destructor && &caller != &function;
 }
 
-/// An inlined function that begins with a loop comes back to its entry without being called again. This is
-/// where a block that ends in the scope `last` may so branch back to, or `no_address`.
-inline std::uint64_t inlined_loop_start(const Block& block, const Scope& last) {
-  const bool may_loop =
-      block.direct && block.displacement < 0 && block.branch != Branch::call && last.is_inlined();
-  return may_loop ? block.offset + block.size + block.displacement : no_address;
-}
-
 }  // namespace tracedec

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "stages/frame_log.h"
+#include "stages/inlined_calls.h"
 
 namespace tracedec {
 namespace {
@@ -11,9 +12,8 @@ class FrameEvents final : public CallStage {
  public:
   FrameEvents(const BlockTable& table, Symbols& symbols, FrameFilter& filter, std::uint64_t min_duration_ns,
               TimelineWriter& writer)
-      : table_(table),
-        symbols_(symbols),
-        frames_(table, symbols, filter.detail()),
+      : frames_(table, symbols, filter.detail()),
+        calls_(table, symbols, frames_),
         filter_(filter),
         log_(filter, min_duration_ns, writer),
         writer_(writer),
@@ -44,6 +44,7 @@ class FrameEvents final : public CallStage {
       move_to(thread, *frames_.coarse(*site).scope, was_there ? thread.open.back().entry : Entry::inlined);
     }
     thread.real_frames.push_back(thread.open.size());
+    thread.calls.emplace_back();
     open(thread, *frame.function, entry, frame.inferred, site);
     thread.first_unplaced = thread.real_frames.back();
   }
@@ -73,15 +74,12 @@ class FrameEvents final : public CallStage {
     std::span<const BlockPart> parts{};
     const AddressSpace* space = nullptr;  // Of `address`.
     std::uint64_t address = 0;
-    std::uint64_t offset = 0;
-    std::uint64_t loop_start = no_address;
-    std::vector<std::pair<const BlockPart*, const Scope*>> calls{};  // Of inlined functions, in order.
+    std::span<const InlinedCalls::Entry> entries{};
   };
   struct Thread : FrameLog::Thread {
-    std::vector<std::size_t> real_frames{};  // Their places in `open`.
-    std::size_t first_unplaced = 0;          // From here on they wait for their first instruction.
-    std::uint64_t loop_start = no_address;   // Of the last block,
-    const Scope* last_scope = nullptr;       // and where that ended.
+    std::vector<std::size_t> real_frames{};    // Their places in `open`.
+    std::size_t first_unplaced = 0;            // From here on they wait for their first instruction.
+    std::vector<InlinedCalls::State> calls{};  // Of each real frame.
     bool has_run_on = false;  // Past its function's end, perhaps into the one that is entered next.
   };
 
@@ -94,20 +92,8 @@ class FrameEvents final : public CallStage {
   [[gnu::noinline]] void prepare(Walk& walk, BlockId id, const Batch& batch) {
     walk.space = batch.space;
     walk.address = batch.address(id);
-    if (!walk.parts.empty()) return;
-    const Block& block = table_[id];
     walk.parts = frames_.parts(id);
-    walk.offset = block.offset;
-    if (!tells_calls_) return;
-    walk.loop_start = inlined_loop_start(block, *walk.parts.back().location->scope);
-    std::uint64_t offset = block.offset;
-    for (const BlockPart& part : walk.parts) {
-      for (std::size_t i = part.first; i < part.end; offset += block.lengths[i++]) {
-        for (const Scope* scope : symbols_.copies_entered_at(block.image, offset)) {
-          if (is_called(*scope)) walk.calls.emplace_back(&part, scope);
-        }
-      }
-    }
+    if (tells_calls_) walk.entries = calls_.entries(id);
   }
 
   void run_block(Thread& thread, BlockId id, std::uint64_t cycles, std::uint64_t duration) {
@@ -117,11 +103,10 @@ class FrameEvents final : public CallStage {
     const Totals before = thread.totals;
     const std::uint64_t start_ns = thread.time_ns;
     const BlockPart& last = walk.parts.back();
-    auto call = walk.calls.begin();
+    auto entry = walk.entries.begin();
     for (const BlockPart& part : walk.parts) {
       begin_part(thread, *part.location->scope, walk.address + part.offset);
-      for (; call != walk.calls.end() && call->first == &part; ++call)
-        begin_call(thread, walk, *call->second);
+      for (; entry != walk.entries.end() && entry->part == &part; ++entry) begin_call(thread, *entry->copy);
       const auto share = [&](std::uint64_t whole) {
         return &part == &last || whole == 0 ? whole : share_of(whole, part.end, last.end);
       };
@@ -131,8 +116,7 @@ class FrameEvents final : public CallStage {
       thread.time_ns = start_ns + elapsed;
       thread.last_ip = walk.address + part.last_offset;
     }
-    thread.loop_start = walk.loop_start;
-    thread.last_scope = last.location->scope;
+    if (tells_calls_) calls_.pass(thread.calls.back(), id);
   }
 
   void begin_part(Thread& thread, const Scope& scope, std::uint64_t ip) {
@@ -142,12 +126,8 @@ class FrameEvents final : public CallStage {
     log_.write_due_entries(thread);
   }
 
-  void begin_call(const Thread& thread, const Walk& walk, const Scope& copy) {
-    if (copy.entry == walk.offset && walk.offset == thread.loop_start) {
-      const Scope* looping = thread.last_scope;
-      while (looping != nullptr && looping != &copy) looping = looping->parent;
-      if (looping != nullptr) return;
-    }
+  void begin_call(const Thread& thread, const Scope& copy) {
+    if (InlinedCalls::is_loop(thread.calls.back(), copy)) return;
     if (!filter_.is_active() || filter_.admits(level_of(thread, copy))) log_.begin_inlined_call(thread, copy);
   }
 
@@ -180,16 +160,17 @@ class FrameEvents final : public CallStage {
   }
 
   void close_real_frame(Thread& thread, Exit exit) {
-    const bool is_orderly = exit == Exit::ret || exit == Exit::jump;
+    // An inlined call lasts through a tail call that it makes.
+    const bool is_orderly = exit == Exit::ret || (exit == Exit::jump && !tells_calls_);
     while (thread.open.size() > thread.real_frames.back() + 1)
       log_.close(thread, is_orderly ? Exit::inlined : exit);
     log_.close(thread, exit);
     thread.real_frames.pop_back();
+    thread.calls.pop_back();
   }
 
-  const BlockTable& table_;
-  Symbols& symbols_;
   InlineFrames frames_;
+  InlinedCalls calls_;
   FrameFilter& filter_;
   FrameLog log_;
   TimelineWriter& writer_;

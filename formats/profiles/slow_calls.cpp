@@ -76,7 +76,7 @@ class SlowCallWriter {
   }
 
   static std::string window(const SlowCall& call) {
-    return call.from_ns && call.to_ns ? text::seconds(*call.from_ns) + ',' + text::seconds(*call.to_ns) : "";
+    return call.from_ns && call.to_ns ? text::seconds(call.window_ns) + ',' + text::seconds(*call.to_ns) : "";
   }
 
   static std::string time_on_cpu(const SlowCall& call) {

@@ -146,9 +146,7 @@ Result<CountedBinaries> count_binaries(const Job& job) {
   counted.ledger = run_counter(job, *counted.counter);
   std::vector<Binary> all = binaries_of(*state.program, *counted.counter);
   if (all.empty()) {
-    refuse_empty(
-        job, counted.ledger,
-        job.query.within.empty() ? "no instruction could be decoded; tracedec decode lists the gaps" : "");
+    refuse_empty(job, counted.ledger);
   } else if (auto chosen = choose(job.query, counted.ledger, std::move(all))) {
     counted.binaries = std::move(*chosen);
   } else {

@@ -8,6 +8,7 @@
 #include "pipeline/reports/reports.h"
 #include "stages/latency/breakdown.h"
 #include "stages/latency/latencies.h"
+#include "stages/latency/stamp_finder.h"
 #include "stages/latency/tail_calls.h"
 
 namespace tracedec::analysis {
@@ -73,13 +74,21 @@ Result<Ledger> report_slowest(const Job& job) {
   }
 
   Breakdown breakdown(found, scale->unit);
+  StampFinder stamps;
+  for (const TimedCall& call : found.calls) stamps.watch(call.thread, call.from_ns);
+  Session::State& state = job.session.state();
+  job.session.add_stage(stamps);
   if (breakdown.is_open()) run_calls(job, true, breakdown);
+  std::erase(state.stages, &stamps);
+  std::vector<SlowCall> calls =
+      breakdown.explained(has_recorded_calls(state) ? nullptr : &state.recording.sideband);
+  for (std::size_t i = 0; i < calls.size(); ++i)
+    calls[i].window_ns = stamps.before(found.calls[i].thread, found.calls[i].from_ns);
+
   const listing::Spelling spelling = spelling_for(job.style);
   Output output(job.sink);
   if (!spelling.json) write_latencies({&found.latency, 1}, scale->unit, 1, spelling, output);
-  const Session::State& state = job.session.state();
-  write_slow_calls(breakdown.explained(has_recorded_calls(state) ? nullptr : &state.recording.sideband),
-                   found.latency.median, scale->unit, scale->measures, spelling, output);
+  write_slow_calls(calls, found.latency.median, scale->unit, scale->measures, spelling, output);
   output.flush();
   return ledger;
 }

@@ -1,5 +1,7 @@
 #include "stages/latency/tail_calls.h"
 
+#include "stages/call_rules.h"
+
 namespace tracedec {
 
 std::size_t TailCallNester::start_of_chain(const Thread& thread) {
@@ -33,16 +35,25 @@ void TailCallNester::write(const Batch& batch, const FrameEvent& event) {
     release(batch, thread, same, *thread.jump);
     thread.jump.reset();
     FrameEvent nested = event;
-    if (start_of_chain(thread) < thread.kept.size()) nested.call_file = {};
+    if (start_of_chain(thread) < thread.kept.size()) {
+      nested.call_file = {};
+      nested.continues_call = continues_call(*thread.kept.back().scope, *event.scope, true);
+    }
     ++thread.depth;
     return next_.write(batch, nested);
   }
   end_jump(batch, thread);
-  if (event.scope->is_inlined()) return next_.write(batch, event);
+  if (event.scope->is_inlined()) {
+    // A filter may hide its real frame.
+    const bool holds_jump = event.exit == Exit::jump && event.depth > event.scope->depth;
+    return holds_jump ? thread.jumping.push_back(event.scope) : next_.write(batch, event);
+  }
 
   thread.depth += event.exit ? -1 : 1;
   if (event.exit == Exit::jump) {
     thread.kept.push_back({event.scope, thread.depth});
+    for (; !thread.jumping.empty(); thread.jumping.pop_back())
+      thread.kept.push_back({thread.jumping.back(), thread.depth});
     thread.jump = event;
     return;
   }

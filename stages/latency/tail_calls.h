@@ -29,8 +29,9 @@ class TailCallNester final : public TimelineWriter {
   };
   struct Thread {
     std::vector<Kept> kept{};
-    std::uint32_t depth = 0;           // In real frames, without those that are kept.
-    std::optional<FrameEvent> jump{};  // The last event, if it was one. A filter may hide where it led.
+    std::vector<const Scope*> jumping{};  // The inlined frames that hold a jump, innermost first.
+    std::uint32_t depth = 0;              // In real frames, without those that are kept.
+    std::optional<FrameEvent> jump{};     // The last event, if it was one. A filter may hide where it led.
   };
 
   /// Leaves the kept frames from that one on.

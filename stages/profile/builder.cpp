@@ -60,16 +60,6 @@ void ProfileBuilder::add_block(NodeId caller, BlockId id, const PathCounts::Exec
   for (const Scope* scope : inlined_entries(id)) count_calls(caller, *scope, executions.count);
 }
 
-/// A function that begins with a loop comes back to its entry without being called again.
-void ProfileBuilder::discount_loop(NodeId caller, BlockId id, std::uint64_t rounds) {
-  const Block& block = table_[id];
-  const std::uint64_t start = block.offset + block.size + block.displacement;
-  for (const Scope* scope = frames_.parts(id).back().location->scope; scope->is_inlined();
-       scope = scope->parent) {
-    if (scope->entry == start && is_called(*scope)) count_calls(caller, *scope, -rounds);
-  }
-}
-
 void ProfileBuilder::add(const Profile::Thread& thread, const PathCounts& counts) {
   thread_ = tree_.add_thread(thread);
   counts.blocks.for_each([&](CallTree::Path path, BlockId id, const PathCounts::Executions& executions) {
@@ -78,8 +68,8 @@ void ProfileBuilder::add(const Profile::Thread& thread, const PathCounts& counts
   counts.calls.for_each([&](CallTree::Path path, std::uint32_t, const PathCounts::Entries& entries) {
     count_calls(path_nodes_[path], *entries.function, entries.count);
   });
-  counts.loops.for_each([&](CallTree::Path path, BlockId id, std::uint64_t rounds) {
-    discount_loop(path_nodes_[path], id, rounds);
+  counts.loops.for_each([&](CallTree::Path path, std::uint32_t, const PathCounts::Entries& rounds) {
+    count_calls(path_nodes_[path], *rounds.function, -rounds.count);
   });
 }
 

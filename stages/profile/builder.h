@@ -23,7 +23,6 @@ class ProfileBuilder {
   using NodeId = Profile::NodeId;
 
   void add_block(NodeId caller, BlockId id, const PathCounts::Executions& executions);
-  void discount_loop(NodeId caller, BlockId id, std::uint64_t rounds);
   void count_calls(NodeId caller, const Scope& scope, std::uint64_t calls);
   const std::vector<const Scope*>& inlined_entries(BlockId id);
 

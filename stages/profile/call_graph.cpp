@@ -1,5 +1,6 @@
 #include "stages/profile/call_graph.h"
 
+#include <set>
 #include <tuple>
 
 #include "core/by_id.h"
@@ -20,6 +21,7 @@ Profile::Node node_at(const Location& location) {
 /// By origin.
 ById<CallGraph::Name> names_of(const Profile& profile) {
   ById<CallGraph::Name> names;
+  std::set<std::tuple<std::uint32_t, std::string_view, std::uint32_t>> lines;
   for (const Profile::Arc& arc : profile.arcs) {
     for (const Function* function : {arc.site->scope->function, arc.callee->scope->function}) {
       CallGraph::Name& name = names[function->origin->id];
@@ -32,8 +34,17 @@ ById<CallGraph::Name> names_of(const Profile& profile) {
     name.image = node.scope->function->image;
     if (name.function.data() != node.scope->name.data())
       name.function = fuller_name(name.function, node.scope->name);
-    const bool is_earlier = std::tie(node.line, node.file) < std::tie(name.start.number, name.start.file);
-    if (node.line > 0 && (name.start.number == 0 || is_earlier)) name.start = {node.file, node.line};
+    if (node.line > 0) lines.emplace(origin_of(node), node.file, node.line);
+  }
+  // A function's own scope also has stray lines of other files.
+  ById<std::ptrdiff_t> most;
+  for (auto first = lines.begin(); first != lines.end();) {
+    const auto [origin, file, line] = *first;
+    const auto end = lines.upper_bound({origin, file, UINT32_MAX});
+    if (const auto count = std::distance(std::exchange(first, end), end); count > most[origin]) {
+      most[origin] = count;
+      names[origin].start = {file, line};
+    }
   }
   return names;
 }
@@ -50,7 +61,8 @@ class Index {
   }
 
   CallGraph::Arc& arc(const Profile::Node& caller, const Profile::Node& callee) {
-    CallGraph::Site& from = site(caller);
+    CallGraph::Site& from =
+        caller.scope != nullptr ? site(caller) : graph_.functions[{.function = "[stack bottom]"}][{}];
     CallGraph::Arc*& known = arcs_[{&from, origin_of(callee)}];
     if (known == nullptr) known = &from.callees[names_[origin_of(callee)]];
     return *known;
@@ -68,8 +80,9 @@ class Index {
 CallGraph make_call_graph(const Profile& profile) {
   CallGraph graph{.measures = profile.measures};
   Index index(profile, graph);
-  const auto is_callee = [](const Profile::Node& node) {
-    return !node.scope->is_inlined() && node.parent != Profile::root;
+  // Viewers add up a function's cost from its callers' if it has any, so the lowest frames get one too.
+  const auto is_callee = [&](const Profile::Node& node) {
+    return !node.scope->is_inlined() && (node.parent != Profile::root || profile.arcs.empty());
   };
   for (const Profile::Count& count : profile.counts) {
     const Profile::Node& node = profile.nodes[count.node];

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <unordered_map>
+#include <utility>
 
 #include "stages/call_rules.h"
 #include "stages/profile/builder.h"
@@ -36,7 +37,7 @@ void ProfileCounter::run(const ThreadView& view, std::size_t first, std::size_t 
   Activation& top = *thread.stack[view.stack.size()];
   const Batch& batch = view.batch;
   if (wanted_.calls && detail_ != Detail::function)
-    count_loops(thread, top.path, batch.blocks.subspan(first, end - first));
+    count_loops(thread, view.stack.size(), batch.blocks.subspan(first, end - first));
   if (!batch.cycles.empty()) has_cycles_ = true;
   if (!batch.durations.empty()) has_time_ = true;
   for (std::size_t i = first; i < end; ++i) {
@@ -61,15 +62,16 @@ void ProfileCounter::run(const ThreadView& view, std::size_t first, std::size_t 
   tally.rest.blocks.at(top.path, id).add(more);
 }
 
-void ProfileCounter::count_loops(Thread& thread, CallTree::Path path, std::span<const BlockId> blocks) {
+void ProfileCounter::count_loops(Thread& thread, std::size_t depth, std::span<const BlockId> blocks) {
+  InlinedCalls::State& state = thread.inlined[depth];
   for (const BlockId id : blocks) {
-    const Block& block = table_[id];
-    if (block.offset == thread.loop_start) ++thread.tally->rest.loops.at(path, thread.last_block);
-    std::optional<std::uint64_t>& start = loop_starts_[id];
-    if (!start) [[unlikely]]
-      start = inlined_loop_start(block, *frames_.parts(id).back().location->scope);
-    thread.last_block = id;
-    thread.loop_start = *start;
+    for (const auto& [copy, part] :
+         state.begun != 0 ? inlined_calls_.entries(id) : std::span<const InlinedCalls::Entry>()) {
+      if (!InlinedCalls::is_loop(state, *copy)) continue;
+      PathCounts::Entries& rounds = thread.tally->rest.loops.at(thread.stack[depth]->path, copy->id);
+      rounds = {rounds.count + 1, copy};
+    }
+    inlined_calls_.pass(state, id);
   }
 }
 
@@ -120,9 +122,11 @@ void ProfileCounter::enter(const ThreadView& view, Entry entry) {
           ? activation(tally, depth == 1 ? CallTree::empty : thread.stack[depth]->path, *frame.function)
           : callee(tally, *thread.stack[depth - 1], *frame.call_site, *frame.function);
   thread.stack[depth] = &top;
-  if (!wanted_.calls || !is_call(entry)) return;
-  const bool sees_inlined = detail_ != Detail::function;
-  if (entry != Entry::call || !continues_call(*frame.call_site->scope, *frame.function, sees_inlined))
+  if (!wanted_.calls) return;
+  const Scope* jumper = std::exchange(thread.inlined[depth], {}).scope;
+  const Scope* caller = entry == Entry::call ? frame.call_site->scope : (takes_place ? jumper : nullptr);
+  if (is_call(entry) &&
+      (caller == nullptr || !continues_call(*caller, *frame.function, detail_ != Detail::function)))
     ++top.calls;
 }
 
@@ -168,7 +172,6 @@ void ProfileCounter::begin_stack(const ThreadView& view) {
     });
     thread.orphan_limit = 2 * thread.orphans.size() + 16;
   }
-  thread.loop_start = no_address;
   Orphans& orphans = thread.orphans[view.ancestry.get()];
   orphans.ancestry = view.ancestry;
   thread.tally = &orphans.by_ancestors[view.ancestors_shown];
@@ -199,8 +202,9 @@ void ProfileCounter::settle(Thread& thread, const Orphans& orphans) {
     tally.rest.blocks.for_each([&](CallTree::Path path, BlockId id, const PathCounts::Executions& more) {
       settled.blocks.at(graft(path), id).add(more);
     });
-    tally.rest.loops.for_each([&](CallTree::Path path, BlockId id, std::uint64_t more) {
-      settled.loops.at(graft(path), id) += more;
+    tally.rest.loops.for_each([&](CallTree::Path path, std::uint32_t copy, const PathCounts::Entries& more) {
+      PathCounts::Entries& rounds = settled.loops.at(graft(path), copy);
+      rounds = {rounds.count + more.count, more.function};
     });
   }
 }

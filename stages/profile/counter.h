@@ -5,7 +5,7 @@
 #include <memory>
 
 #include "core/calls.h"
-#include "stages/inline_frames.h"
+#include "stages/inlined_calls.h"
 #include "stages/profile/block_ranks.h"
 #include "stages/profile/call_tree.h"
 #include "stages/symbol_ranges.h"
@@ -28,9 +28,9 @@ struct PathCounts {
     const Scope* function = nullptr;
   };
 
-  FlatMap<Executions> blocks;    ///< By path and block.
-  FlatMap<Entries> calls;        ///< By path and the function's scope.
-  FlatMap<std::uint64_t> loops;  ///< By path and block: how often inlined code branched back.
+  FlatMap<Executions> blocks;  ///< By path and block.
+  FlatMap<Entries> calls;      ///< By path and the function's scope.
+  FlatMap<Entries> loops;      ///< By path and inlined copy: how often its entry ran within a call.
 };
 
 /// The stage that counts every block under its call stack.
@@ -45,7 +45,12 @@ class ProfileCounter final : public CallStage {
 
   ProfileCounter(const BlockTable& table, Symbols& symbols, Detail detail, Wanted wanted,
                  CallTree::Pruning pruning = {})
-      : table_(table), frames_(table, symbols, detail), detail_(detail), wanted_(wanted), tree_(pruning) {}
+      : table_(table),
+        frames_(table, symbols, detail),
+        inlined_calls_(table, symbols, frames_),
+        detail_(detail),
+        wanted_(wanted),
+        tree_(pruning) {}
 
   Needs needs() const override {
     return {
@@ -91,29 +96,28 @@ class ProfileCounter final : public CallStage {
     PathCounts settled;
     std::map<const Ancestry*, Orphans> orphans;
     std::size_t orphan_limit = 16;
-    Tally* tally = nullptr;  // Of the present stack.
-    BlockId last_block = 0;
-    std::uint64_t loop_start = no_address;  // Where that block may branch back to.
+    Tally* tally = nullptr;             // Of the present stack.
+    ById<InlinedCalls::State> inlined;  // By depth.
   };
 
   void count_slowly(Tally& tally, Activation& top, BlockId id, const PathCounts::Executions& more);
   Activation& callee(Tally& tally, Activation& caller, const Location& site, const Scope& function);
   Activation& activation(Tally& tally, CallTree::Path path, const Scope& function);
   const Location& site_for(const Location& call_site);
-  void count_loops(Thread& thread, CallTree::Path path, std::span<const BlockId> blocks);
+  void count_loops(Thread& thread, std::size_t depth, std::span<const BlockId> blocks);
   void begin_stack(const ThreadView& view);
   void settle(Thread& thread, const Orphans& orphans);
 
   const BlockTable& table_;
   InlineFrames frames_;
+  InlinedCalls inlined_calls_;
   Detail detail_;
   Wanted wanted_;
   CallTree tree_;
   BlockRanks ranks_;
   std::size_t sums_per_block_ = wanted_.cycles || wanted_.time ? 3 : 1;
   std::map<std::vector<std::pair<const Origin*, std::string_view>>, const Location*> sites_by_chain_;
-  ById<const Location*> sites_;                     // By scope.
-  ById<std::optional<std::uint64_t>> loop_starts_;  // By block.
+  ById<const Location*> sites_;  // By scope.
   std::vector<std::unique_ptr<Thread>> threads_;
   bool has_cycles_ = false;
   bool has_time_ = false;

@@ -144,6 +144,12 @@ TEST_CASE("with gaps, every function's own cost still adds up to the ledger") {
     if (line.ends_with("demo]")) sum += std::stoull(line);
   }
   CHECK(sum == exported.ledger["instructions"]);
+  const std::string inclusive = exported.callgrind("--inclusive=yes --auto=no");
+  CHECK(line_with(inclusive, "[stack bottom]")[0] == exported.ledger["instructions"].dump());
+  for (const json& row : objects_from("report" + recording("pt-lossy"))) {
+    if (row["name"] == "demo::run(unsigned int)")
+      CHECK(line_with(inclusive, "demo.cpp:demo::run(")[0] == row["total_instructions"].dump());
+  }
   CHECK(contains(Exported("pprof", recording("pt-lossy")).pprof("-comments"), "gaps"));
 }
 
@@ -151,7 +157,7 @@ TEST_CASE("an export that would be empty says why, fails and leaves no file") {
   const ScratchFolder folder;
   const auto copy =
       folder.write("lone/perf.data", read_file(traced().recorded.folder / "recording/perf.data"));
-  for (const char* format : {"folded", "pprof", "callgrind"}) {
+  for (const char* format : {"folded", "pprof", "callgrind", "bolt"}) {
     for (const auto& [input, cause] :
          {std::pair(recording("pt-demo") + "--within absent", "nothing ran within absent"),
           std::pair(recording("pt-demo") + "--tid 5", "the selection leaves nothing"),

@@ -162,6 +162,45 @@ int main(void) { for (int id = 0; id < 9; id++) serve(id); return 0; })",
   CHECK(program.rows("--latency --weight instructions")["ping"]["max"] < 20);
 }
 
+TEST_CASE("an inlined call is one call through its own loop and its tail call") {
+  const TracedProgram program(R"(volatile int sink;
+__attribute__((noipa)) int ready(int i) { return i; }
+__attribute__((noipa)) void spin(int n) { for (int i = 0; i < n; i++) sink++; }
+static inline __attribute__((always_inline)) void wait_for(volatile int* left) { while (ready(*left)) { --*left; sink++; } }
+static inline __attribute__((always_inline)) void finish(int n) { sink = n; spin(n * 50); }
+__attribute__((noipa)) void host(int n) { volatile int left = 20; sink++; wait_for(&left); finish(n); }
+int main(void) { for (int n = 1; n <= 4; n++) host(n); return 0; })",
+                              "-static");
+  auto rows = program.rows("--latency --weight instructions");
+  CHECK(rows["wait_for"]["calls"] == 4);
+  CHECK(program.rows("--by inline")["wait_for"]["calls"] == 4);
+  CHECK(rows["finish"]["calls"] == 4);
+  CHECK(rows["finish"]["total"] > program.instructions_in("spin"));
+}
+
+TEST_CASE("the window of a slow call holds it whole") {
+  for (const char* name : {"pt-demo", "pt-lossy"}) {
+    for (const json& call : objects_from("report --function count_primes --slowest 4" + recording(name))) {
+      const auto rows =
+          objects_from("report --latency --weight instructions --function count_primes --time " +
+                       call["window"].get<std::string>() + recording(name));
+      CHECK(rows.at(0)["max"] == call["instructions"]);
+    }
+  }
+}
+
+TEST_CASE("calls through a split function and past an entry count once" *
+          doctest::skip(no_outside_recordings())) {
+  const std::string input = fmt::format(" {} --symfs {}", word(outside_recording("simulated/pt-mixed")),
+                                        word(outside_recording("simulated/symfs")));
+  const auto calls = [&](const std::string& name) {
+    return objects_from("report --latency --function " + name + input).at(0)["calls"];
+  };
+  // As often as llvm-dwarfdump's entry addresses are in the true flow.
+  CHECK(calls("_M_match_token") == 166);
+  CHECK(calls("stol") == 266);
+}
+
 TEST_CASE("a slow call's window selects it, and its time is on or off the CPU") {
   const ScratchFolder folder;
   const std::string& binary = traced().recorded.binary;
@@ -183,8 +222,7 @@ TEST_CASE("a slow call's window selects it, and its time is on or off the CPU") 
   CHECK(threads.size() == 2);
   for (const json& row : threads) {
     if (row["tid"] == call["tid"]) {
-      CHECK(row["self_instructions"].get<double>() ==
-            doctest::Approx(call["instructions"].get<double>()).epsilon(0.02));
+      CHECK(row["self_instructions"] >= call["instructions"]);
     } else {
       CHECK(row["self_time_ns"] <= call["off_cpu_ns"]);
     }
