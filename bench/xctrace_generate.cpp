@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <cstdio>
 #include <cstdlib>
+#include <exception>
 #include <map>
 #include <random>
 #include <string_view>
@@ -191,11 +192,14 @@ class Generator {
 
 }  // namespace
 
-int main(int count, char** arguments) {
+int main(int count, char** arguments) try {
   if (count != 2) {
     std::fputs("usage: xctrace-generate MEGABYTES >FILE\n", stderr);
     return 2;
   }
   Generator().write(std::strtoull(arguments[1], nullptr, 10) * 1000000);
   return std::fflush(stdout) == 0 && std::ferror(stdout) == 0 ? 0 : 1;
+} catch (const std::exception& error) {
+  std::fputs(error.what(), stderr);
+  return 1;
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <ranges>
 
 #include "formats/apple/tables.h"
 
@@ -104,9 +105,10 @@ std::size_t IntervalNester::find_parent(const Thread& thread, std::size_t child,
   for (std::size_t candidate = child; candidate-- > 0;) {
     if (is_direct(candidate)) return best;
   }
-  const auto open = std::find_if(thread.stack.rbegin(), thread.stack.rend(),
-                                 [&](const Open& frame) { return frame.depth < call.depth; });
-  if (best == count && open != thread.stack.rend() && open->depth + 1 == call.depth && !is_long(call) &&
+  const auto inner_first = thread.stack | std::views::reverse;
+  const auto open =
+      std::ranges::find_if(inner_first, [&](const Open& frame) { return frame.depth < call.depth; });
+  if (best == count && open != inner_first.end() && open->depth + 1 == call.depth && !is_long(call) &&
       open->end_ns >= call.start_ns && may_be_same(open->level, level_at(levels, 1)))
     return count;
   for (std::size_t candidate = child + 1; candidate < count; ++candidate) {

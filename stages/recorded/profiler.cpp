@@ -11,14 +11,22 @@ void Profiler::enter(const Thread& thread, Entry entry) {
   }
   names_[*state.index].comm = batch.comm;
   const Frame& frame = thread.stack.back();
-  const CallTree::Path path = state.nodes.empty()
-                                  ? CallTree::empty
-                                  : paths_.extended(state.nodes.back().path, frames_.coarse(*frame.site));
+  if (state.nodes.empty()) {
+    state.nodes.push_back(nodes_of(CallTree::empty, frame));
+  } else {
+    const CallTree::Path outer = state.nodes.back().path;
+    Callee& last = last_callees_.at(outer, frame.site->id);
+    if (last.location != frame.location)
+      last = {frame.location, nodes_of(paths_.extended(outer, frames_.coarse(*frame.site)), frame)};
+    state.nodes.push_back(last.nodes);
+  }
+  if (is_call(entry)) ++tree_.count_of(*state.index, state.nodes.back().own).calls;
+}
+
+Profiler::Nodes Profiler::nodes_of(CallTree::Path path, const Frame& frame) {
   for (auto next = static_cast<CallTree::Path>(path_nodes_.size()); next < paths_.size(); ++next)
     path_nodes_.push_back(tree_.node_at(path_nodes_[paths_[next].before], *paths_[next].site));
-  const Profile::NodeId own = tree_.node_at(path_nodes_[path], frames_.coarse(*frame.location));
-  state.nodes.push_back({path, own});
-  if (is_call(entry)) ++tree_.count_of(*state.index, own).calls;
+  return {path, tree_.node_at(path_nodes_[path], frames_.coarse(*frame.location))};
 }
 
 void Profiler::run(const Thread& thread, const Totals& amount) {

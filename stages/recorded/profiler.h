@@ -25,14 +25,21 @@ class Profiler final : public Listener {
     CallTree::Path path;
     Profile::NodeId own;
   };
+  struct Callee {
+    const Location* location = nullptr;
+    Nodes nodes{};
+  };
   struct State {
     std::optional<std::uint32_t> index{};  // In the profile.
     std::vector<Nodes> nodes{};
   };
 
+  Nodes nodes_of(CallTree::Path path, const Frame& frame);
+
   InlineFrames& frames_;
   CallTree paths_;
   std::vector<Profile::NodeId> path_nodes_{Profile::root};
+  FlatMap<Callee> last_callees_;  // By the caller's path and the site, which mostly calls one function.
   ProfileTree tree_;
   ById<State> threads_;
   std::vector<Profile::Thread> names_;

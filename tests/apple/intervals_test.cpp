@@ -127,6 +127,7 @@ TEST_CASE("the profile is the same for any order of the rows") {
   SUBCASE("as entered") {
     std::vector<std::string> expected;
     std::vector<std::string> entered;
+    expected.reserve(calls.size());
     for (const Call& call : calls) expected.push_back(fmt::format("call {}", call.path.back()));
     const Export input(document(intervals(calls)));
     for (const json& event : objects_from("inline-synth --frames" + input.path)) {
