@@ -10,6 +10,7 @@ inline constexpr const char* main_footer = R"(Examples:
   tracedec report --by inline       where the instructions and cycles went
   tracedec inline-synth             samples with cycles and inlined call stacks
   tracedec pack -o run.tar.zst      all that another machine needs
+  tracedec report table.xml         or a .trace bundle, an LTTng session, oprofile_data
   tracedec decode --help            a command's options
 
 Exit status: 0 done, even with gaps; 1 unreadable or empty input, or failed output; 2 usage;

@@ -51,6 +51,7 @@ std::optional<Error> add_recording(const Session::State& state, archive::Manifes
   if (state.input.file) members.push_back({manifest.input, state.input.file});
   const std::set<std::string> names(state.recording.companions.begin(), state.recording.companions.end());
   for (const std::string& name : names) {
+    if (name.starts_with("../")) return Error{"is only a part of the recording; name the folder above it"};
     const auto file = open_file(state.input.folder + '/' + name);
     if (!file) return file.error();
     if (name != state.input.file_name) members.push_back({"recording/" + name, *file});

@@ -63,7 +63,6 @@ void add_recorded_losses(const Session::State& state, Ledger& ledger) {
       ledger.missing_images.push_back(
           {image->path, image->build_id, image->cause_if_absent, image->searched});
   }
-  std::ranges::copy(places.warnings(), std::back_inserter(ledger.warnings));
 }
 
 Ledger walk_calls(Session::State& state, recorded::Listener& listener) {

@@ -65,8 +65,9 @@ std::vector<std::string> protocol_names() {
   return names;
 }
 
-void write_packets(Session& session, const Style& style, Sink sink) {
+bool write_packets(Session& session, const Style& style, Sink sink) {
   const Session::State& state = session.state();
+  if (has_recorded_calls(state) || state.recording.sample_source.measures) return false;
   Output output(std::move(sink));
   for (const TraceStream& stream : state.recording.streams) {
     const Protocol* protocol = state.registry.protocol(stream.protocol);
@@ -79,13 +80,14 @@ void write_packets(Session& session, const Style& style, Sink sink) {
                                       : listing::packet_line(packet, style.color));
               return output.is_open();
             });
-        if (!whole) return;
+        if (!whole) return true;
       }
       for (const TraceLoss& loss : run.losses_after) output.write(loss_line(loss, stream.cpu, style));
     }
   }
   for (const TraceLoss& loss : state.recording.losses) output.write(loss_line(loss, unknown_id, style));
   output.flush();
+  return true;
 }
 
 std::string info(Session& session, const Style& style) {

@@ -24,7 +24,8 @@ struct Style {
 std::vector<std::string> field_names();
 std::vector<std::string> protocol_names();
 
-void write_packets(Session& session, const Style& style, Sink sink);
+/// False if the recording is of a kind that has none.
+bool write_packets(Session& session, const Style& style, Sink sink);
 
 std::string info(Session& session, const Style& style);
 

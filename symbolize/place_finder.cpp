@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include <fmt/core.h>
 #include <sys/stat.h>
 
 namespace tracedec {
@@ -11,14 +10,21 @@ ImageId PlaceFinder::image_of(const RecordedImage& image) {
   const auto [entry, is_new] = ids_.try_emplace(&image);
   if (!is_new) return entry->second;
   entry->second = images_.add(MappingRecord{.path = image.path, .build_id = image.id});
-  const std::string& found_at = images_.image(entry->second).found_at;
   struct stat status{};
-  if (image.modified != 0 && stat(found_at.c_str(), &status) == 0 && status.st_mtime != image.modified) {
-    warnings_.push_back(fmt::format(
-        "{}: its time of change is not the recorded one; if it is no mere copy, its names are wrong, and "
-        "--symfs should name the recorded files",
-        found_at));
-  }
+  const bool is_in_place = image.modified != 0 && images_.paths().symfs.empty() &&
+                           images_.image(entry->second).found_at == image.path;
+  if (!is_in_place || stat(image.path.c_str(), &status) != 0 || status.st_mtime == image.modified)
+    return entry->second;
+
+  // A copy has another time anyway, and the user vouches for it. This is just a file of the same name.
+  images_.hide(entry->second);
+  SearchPaths elsewhere = images_.paths();
+  elsewhere.symfs = "/dev/null";
+  Image other{.path = image.path, .cause_if_absent = GapCause::wrong_image};
+  if (auto file = find_image(other, elsewhere)) images_.keep(std::move(file));
+  if (!other.searched.empty())
+    other.searched.front() = image.path + " (changed since; --symfs / takes it anyway)";
+  entry->second = images_.add(std::move(other));
   return entry->second;
 }
 

@@ -33,7 +33,6 @@ class PlaceFinder final : public RecordedSymbols {
 
   /// The images that were not found, and that code had no name without.
   std::vector<const Image*> missing() const;
-  const std::vector<std::string>& warnings() const { return warnings_; }
 
  private:
   Place without_image(const RecordedPlace& place) const;
@@ -49,7 +48,6 @@ class PlaceFinder final : public RecordedSymbols {
   std::map<const RecordedImage*, ImageId> ids_;
   ById<const Location*> locations_;
   std::map<RecordedImage, const Image*> missing_;
-  std::vector<std::string> warnings_;
 };
 
 }  // namespace tracedec

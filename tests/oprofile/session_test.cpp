@@ -99,6 +99,20 @@ TEST_CASE("each header version and each way to count addresses gives functions a
   CHECK(contains(run("decode --show calls" + session.input()).err, "does not show calls"));
 }
 
+TEST_CASE("a file that has changed since the recording names nothing") {
+  const Session session;
+  std::string bytes = sample_file({{session.offset_of("main"), 5}});
+  put(bytes, 40, std::uint64_t{1'000'000});
+  session.write("{root}" + (session.folder / "images/app").string(), bytes);
+  const std::string input = word(session.folder / "oprofile_data");
+  CHECK(samples_by("name", input) == Sums{{"[unknown]", 5}});
+  CHECK(contains(run("report " + input).err, "changed since"));
+  CHECK(samples_by("name", input + " --symfs /") == Sums{{"main", 5}});
+  shell_output("touch -d @1000000 " + word(session.folder / "images/app"));
+  CHECK(samples_by("name", input) == Sums{{"main", 5}});
+  CHECK(contains(run("packets " + input).err, "no trace packets"));
+}
+
 TEST_CASE("the abi file gives the sizes of another machine") {
   const Session session;
   session.write("{root}/opt/app", sample_file({{session.offset_of("main"), 5}}, 0x13, 64));

@@ -128,5 +128,15 @@ TEST_CASE("PTWRITE payloads come out of trace inside samples" * doctest::skip(no
   CHECK(json::parse(lines.substr(0, lines.find('\n'))).at("payload") == "0x7ffdf61dcfc8");
 }
 
+TEST_CASE("a gap among atoms has the same offset for any number of threads" *
+          doctest::skip(no_outside_recordings())) {
+  const auto listed = [](unsigned threads) {
+    Session session = open("coresight/snapshots/juno_r1_1", {.threads = threads});
+    Ledger ledger;
+    return listing(session, "ranges", {}, ledger);
+  };
+  CHECK(listed(1) == listed(2));
+}
+
 }  // namespace
 }  // namespace tracedec::test

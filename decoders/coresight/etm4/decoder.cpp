@@ -50,7 +50,7 @@ class FastEngine {
     const bool speculates = config_.speculation_depth > 0;
     flow_.set_position(position);
     if (!speculates && *start >= first_atom_header) {
-      follower_.take_atoms(reader_);
+      follower_.take_atoms(reader_, position);
       if (reader_.at != start) return true;
     }
 

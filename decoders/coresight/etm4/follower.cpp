@@ -174,7 +174,7 @@ std::optional<BlockId> Follower::code_at(std::uint64_t address) {
 
 // Atoms
 
-void Follower::take_atoms(PacketReader& reader) {
+void Follower::take_atoms(PacketReader& reader, std::uint64_t position) {
   constexpr std::size_t most_atoms = 24;
   if (node_ == no_node) return;
   const std::span<BlockId> room = flow_.blocks().room(16 * most_atoms);
@@ -182,7 +182,8 @@ void Follower::take_atoms(PacketReader& reader) {
   const Node* nodes = graph_->nodes();
   const bool keeps_returns = config_.return_stack;
   const bool takes_addresses = isa_ == Isa::a64 && !returns_wait_for_address_;
-  const std::uint8_t* at = reader.at;
+  const std::uint8_t* const first = reader.at;
+  const std::uint8_t* at = first;
   BlockId* out = room.data();
   NodeId node = node_;
   Tally tally;
@@ -225,6 +226,8 @@ void Follower::take_atoms(PacketReader& reader) {
     walked_here_ = !ended_on_address;
     last_given_ = {};
   }
+  // Atoms that are left are the last packet's, and may open a gap.
+  if (atoms != 1) flow_.set_position(position + (at - 1 - first));
   apply_atoms({atoms, static_cast<std::uint8_t>(std::bit_width(atoms) - 1)});
 }
 

@@ -25,7 +25,7 @@ class Follower {
 
   /// The inner loop. Takes atom packets, and the addresses of their indirect branches, for as long as all is
   /// ordinary. What is left of the last packet is applied the slow way.
-  void take_atoms(PacketReader& reader);
+  void take_atoms(PacketReader& reader, std::uint64_t position);
 
   /// Reports a gap, and forgets all until the next Trace Info.
   void lose_sync(GapCause cause, std::string detail);

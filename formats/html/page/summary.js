@@ -15,7 +15,9 @@ function weightFigures() {
     [isSampled ? 'samples' : 'instructions']: threads > 0 ? counted(threads, 'thread') : '',
     cycles: sum('instructions') && sum('cycles') ? `IPC ${(sum('instructions') / sum('cycles')).toFixed(2)}` :
                                                    '',
-    time: isSampled ? 'on the CPU' : 'traced, on the CPU',
+    time: isSampled             ? 'on the CPU' :
+        report.timeline.ofCalls ? 'in calls' :
+                                  'traced, on the CPU',
   };
   // An event that counts cycles, say, need not repeat them.
   const isCommon = name => ['instructions', 'cycles', 'samples', 'time'].includes(name);
