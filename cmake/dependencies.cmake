@@ -15,7 +15,7 @@ find_library(LIBIPT ipt REQUIRED)
 # Static where possible: each shared library slows every start.
 find_library(LIBARCHIVE NAMES libarchive.a archive REQUIRED)
 find_library(LIBBZ2 NAMES libbz2.a bz2 REQUIRED)
-find_library(LIBNETTLE NAMES libnettle.a nettle REQUIRED) # For libarchive's zip reader.
+find_library(LIBNETTLE nettle REQUIRED) # For libarchive's zip reader; shared, as it is LGPL.
 find_library(LIBZ z REQUIRED)
 find_library(LIBEXPAT NAMES libexpat.a expat REQUIRED)
 find_library(LIBDEFLATE NAMES libdeflate.a deflate REQUIRED)

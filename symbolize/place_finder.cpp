@@ -85,11 +85,16 @@ const Location& PlaceFinder::locate(const RecordedPlace& place) {
   if (const Location* known = locations_[place.id]) return *known;
   const auto [offset, image] = place_of(place);
   const Location* location = &symbolizer_.locate(image, offset);
-  if (location->scope->function->coverage != Coverage::named) {
+  const Function& function = *location->scope->function;
+  const bool has_name = !place.names.empty() && place.is_named;
+  // Instruments demangles Swift, which we do not.
+  if (function.coverage != Coverage::named || (has_name && function.name.starts_with("$s"))) {
     if (!place.names.empty()) location = &symbolizer_.locate(place);
-    const bool has_name = !place.names.empty() && place.is_named;
-    if (!has_name && place.image != nullptr && symbolizer_.layout(image).segments.empty())
+    const bool is_refused = images_.image(image).cause_if_absent == GapCause::wrong_image;
+    if ((!has_name || is_refused) && place.image != nullptr && symbolizer_.layout(image).segments.empty())
       missing_.try_emplace(*place.image, &images_.image(image));
+  } else if (location->file.empty() && place.names.size() == 1) {
+    location = &line_in(*location->scope, place.names.front().file, place.names.front().line);
   }
   if (place.is_whole_function) location = &whole_function(*location);
   return *(locations_[place.id] = location);
