@@ -36,7 +36,7 @@ class InlinedCalls {
   void pass(State& state, BlockId id) {
     Facts& block = facts(id);
     if (block.is_cut_short && state.scope != nullptr) return;
-    if (state.begun != 0 && block.before != state.scope) {
+    if (state.begun != 0 && state.scope != nullptr && block.before != state.scope) {
       block.before = state.scope;
       block.shared = shared_depths(*state.scope, *block.last);
     }

@@ -37,7 +37,8 @@ class DocumentParser final : public xml::Parser {
   };
 
   void start(std::string_view name, const Attributes& attributes) override {
-    Context& context = contexts_.emplace_back(Context(contexts_.back()));
+    contexts_.push_back(contexts_.back());
+    Context& context = contexts_.back();
     context.is_ignored = context.is_ignored || name == "callers";
     if (context.is_ignored) return;
     if (name == "count") {

@@ -4,7 +4,7 @@
 
 #include "formats/text/output.h"
 
-struct z_stream_s;
+struct z_stream_s;  // NOLINT(readability-identifier-naming): zlib's
 
 namespace tracedec {
 

@@ -32,7 +32,8 @@ class Sampler final : public Listener {
     const std::uint64_t start_ns = thread.batch.time_ns.value_or(0);
     const std::uint64_t length = in_unit(amount);
     Totals taken;
-    while (length - in_unit(taken) >= period_.length - in_unit(progress.unsampled) && writer_.is_open()) {
+    while (length > 0 && length - in_unit(taken) >= period_.length - in_unit(progress.unsampled) &&
+           writer_.is_open()) {
       const std::uint64_t reached = in_unit(taken) + period_.length - in_unit(progress.unsampled);
       const Totals so_far{part_of(amount.instructions, reached, length),
                           part_of(amount.cycles, reached, length),
