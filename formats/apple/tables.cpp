@@ -96,7 +96,8 @@ std::optional<Restart> find_restart(const File& file, std::uint64_t from) {
 
 class TableParser final : xml::Parser {
  public:
-  TableParser(Values& values, TableVisitor& visitor) : values_(values), visitor_(visitor) {}
+  TableParser(Values& values, TableVisitor& visitor)
+      : xml::Parser("row"), values_(values), visitor_(visitor) {}
 
   void read(const File& file) {
     for (Restart from;;) {

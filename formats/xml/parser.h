@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "core/files.h"
+#include "formats/xml/plain_element.h"
 
 struct XML_ParserStruct;
 
@@ -45,6 +46,9 @@ struct Fault {
 class Parser {
  public:
   Parser() = default;
+  /// For a document that is mostly elements of this name. Those that are plain are read without expat.
+  explicit Parser(const std::string& record)
+      : record_start_('<' + record + '>'), record_end_("</" + record + '>') {}
   Parser(const Parser&) = delete;
   Parser& operator=(const Parser&) = delete;
   virtual ~Parser() = default;
@@ -67,9 +71,22 @@ class Parser {
 
  private:
   void set_handlers();
+  bool feed(std::string_view text, bool is_last = false);
+  /// Returns how much of the text was used, or 0 to end the parse.
+  std::size_t consume(std::string_view text);
+  void deliver_plain();
 
   XML_ParserStruct* parser_ = nullptr;
-  std::int64_t first_offset_ = 0;
+  std::string record_start_;
+  std::string record_end_;
+  PlainElement plain_;
+  std::optional<std::uint32_t> plain_offset_;  // Of the present tag, in a record that expat does not see.
+  std::int64_t fed_bytes_ = 0;
+  std::int64_t unfed_bytes_ = 0;  // What an offset in the file has more than one of expat's.
+  std::uint64_t unfed_lines_ = 0;
+  std::size_t open_elements_ = 0;
+  bool is_in_cdata_ = false;
+  bool is_plain_document_ = true;  // In UTF-8, and with no DTD.
   std::string text_;
   bool is_stopped_ = false;
   bool declares_entity_ = false;
