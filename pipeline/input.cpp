@@ -90,6 +90,7 @@ std::optional<Error> open_pack(const fs::path& folder, Input& input, Options& op
     options.vmlinux = folder / "kernel/vmlinux";
   if (options.kallsyms.empty() && is_file(folder / "kernel/kallsyms"))
     options.kallsyms = folder / "kernel/kallsyms";
+  if (options.toc.empty() && is_file(folder / "toc.xml")) options.toc = folder / "toc.xml";
   if (options.raw_protocol.empty()) options.raw_protocol = packed.raw_protocol;
   options.framed = options.framed || packed.framed;
   if (!options.trace_id) options.trace_id = packed.trace_id;

@@ -49,6 +49,11 @@ std::optional<Error> add_recording(const Session::State& state, archive::Manifes
                                    std::vector<archive::Member>& members) {
   manifest.input = "recording/" + state.input.file_name;
   if (state.input.file) members.push_back({manifest.input, state.input.file});
+  if (!state.options.toc.empty()) {
+    const auto toc = open_file(state.options.toc);
+    if (!toc) return toc.error();
+    members.push_back({"toc.xml", *toc});
+  }
   const std::set<std::string> names(state.recording.companions.begin(), state.recording.companions.end());
   for (const std::string& name : names) {
     if (name.starts_with("../")) return Error{"is only a part of the recording; name the folder above it"};

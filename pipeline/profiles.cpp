@@ -66,7 +66,6 @@ Result<Weight> choose_weight(const Job& job, const Measures& measures, bool is_e
   if (is_common(name)) {
     const auto weight = by_name<Weight>(tracedec::weight_names, name);
     if (measures.has(weight) || is_empty) return weight;
-    return lacks_weight(measures, name);
   }
   auto found = std::ranges::find(measures.counters, name);
   if (found == measures.counters.end())

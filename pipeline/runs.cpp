@@ -1,6 +1,7 @@
 #include "pipeline/runs.h"
 
 #include <algorithm>
+#include <map>
 #include <numeric>
 #include <set>
 #include <utility>
@@ -62,6 +63,26 @@ struct Probe final : Stage {
   std::uint64_t instructions = 0;
   std::uint64_t time_ns = 0;
 };
+
+/// Warns of a selection by what no sample has.
+void check_selection(const Session::State& state, Ledger& ledger) {
+  const Selection& selection = state.options.selection;
+  std::map<std::string_view, bool> lacks{{"time", selects_by_time(selection)},
+                                         {"pid", !selection.pids.empty()},
+                                         {"tid", !selection.tids.empty()},
+                                         {"cpu", !selection.cpus.empty()}};
+  if (std::ranges::none_of(lacks, [](const auto& entry) { return entry.second; })) return;
+  state.recording.sample_source.for_each([&](const RecordedSample& sample) {
+    if (sample.time_ns) lacks["time"] = false;
+    if (sample.pid != unknown_id) lacks["pid"] = false;
+    if (sample.tid != unknown_id) lacks["tid"] = false;
+    if (sample.cpu != unknown_id) lacks["cpu"] = false;
+  });
+  for (const auto& [what, is_lacking] : lacks) {
+    if (is_lacking)
+      ledger.warnings.push_back(fmt::format("the samples have no {0}, so --{0} leaves nothing", what));
+  }
+}
 
 }  // namespace
 
@@ -170,6 +191,7 @@ Ledger ledger_of_samples(const Session::State& state) {
   accounts.pass_over(accounts.bytes_to_do());
   Ledger ledger = accounts.close();
   add_recorded_losses(state, ledger);
+  check_selection(state, ledger);
   std::ranges::copy(state.recording.sample_source.warnings, std::back_inserter(ledger.warnings));
   add_symbol_warnings(state, ledger);
   return ledger;

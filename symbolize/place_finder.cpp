@@ -4,20 +4,35 @@
 
 #include <sys/stat.h>
 
+#include "core/names.h"
+#include "symbolize/mangling.h"
+
 namespace tracedec {
+namespace {
+
+/// Whether the file is only known to lie at the recorded path, and has another function there than the
+/// recording.
+bool contradicts(const RecordedPlace& place, const Image& file, const Function& found) {
+  if (place.image == nullptr || !place.image->id.empty() || file.found_at != place.image->path) return false;
+  const std::string recorded = demangled(place.names.back().function);
+  const auto is_same = [&](std::string_view name) {
+    return without_parameters(name) == without_parameters(recorded);
+  };
+  return !is_same(found.name) && std::ranges::none_of(found.aliases, is_same);
+}
+
+}  // namespace
 
 ImageId PlaceFinder::image_of(const RecordedImage& image) {
   const auto [entry, is_new] = ids_.try_emplace(&image);
   if (!is_new) return entry->second;
-  entry->second = images_.add(MappingRecord{.path = image.path, .build_id = image.id});
   struct stat status{};
-  const bool is_in_place = image.modified != 0 && images_.paths().symfs.empty() &&
-                           images_.image(entry->second).found_at == image.path;
-  if (!is_in_place || stat(image.path.c_str(), &status) != 0 || status.st_mtime == image.modified)
-    return entry->second;
+  const bool has_changed = image.modified != 0 && images_.paths().symfs.empty() &&
+                           stat(image.path.c_str(), &status) == 0 && status.st_mtime != image.modified;
+  if (!has_changed)
+    return entry->second = images_.add(MappingRecord{.path = image.path, .build_id = image.id});
 
   // A copy has another time anyway, and the user vouches for it. This is just a file of the same name.
-  images_.hide(entry->second);
   SearchPaths elsewhere = images_.paths();
   elsewhere.symfs = "/dev/null";
   Image other{.path = image.path, .cause_if_absent = GapCause::wrong_image};
@@ -88,13 +103,14 @@ const Location& PlaceFinder::locate(const RecordedPlace& place) {
   const Function& function = *location->scope->function;
   const bool has_name = !place.names.empty() && place.is_named;
   // Instruments demangles Swift, which we do not.
-  if (function.coverage != Coverage::named || (has_name && function.name.starts_with("$s"))) {
+  if (function.coverage != Coverage::named ||
+      (has_name && (function.name.starts_with("$s") || contradicts(place, images_.image(image), function)))) {
     if (!place.names.empty()) location = &symbolizer_.locate(place);
     const bool is_refused = images_.image(image).cause_if_absent == GapCause::wrong_image;
     if ((!has_name || is_refused) && place.image != nullptr && symbolizer_.layout(image).segments.empty())
       missing_.try_emplace(*place.image, &images_.image(image));
-  } else if (location->file.empty() && place.names.size() == 1) {
-    location = &line_in(*location->scope, place.names.front().file, place.names.front().line);
+  } else if (location->file.empty() && !place.names.empty()) {
+    location = &line_in(*location->scope, place.names.back().file, place.names.back().line);
   }
   if (place.is_whole_function) location = &whole_function(*location);
   return *(locations_[place.id] = location);

@@ -201,6 +201,13 @@ void IntervalNester::gap(Thread& thread, const Interval& gap) {
   while (!thread.stack.empty() && thread.stack.back().end_ns <= gap.start_ns) leave(thread, gap.start_ns);
   for (auto frame = thread.stack.rbegin(); frame != thread.stack.rend() && !frame->is_cut; ++frame)
     frame->is_cut = true;
+  // What the open calls called after this is lost, and is not their own time.
+  for (std::size_t i = 0; gap.kind == Interval::Kind::truncation && i < threads_.size(); ++i) {
+    for (Open& frame : threads_[i].stack) {
+      frame.is_cut = frame.is_cut || frame.end_ns > gap.start_ns;
+      frame.end_ns = std::min(frame.end_ns, gap.start_ns);
+    }
+  }
   Gap located{
       .cause = gap.kind == Interval::Kind::truncation ? GapCause::file_truncated : GapCause::bad_packet,
       .offset = gap.instructions,

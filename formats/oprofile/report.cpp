@@ -15,6 +15,9 @@ class Converter {
   Converter(Document& document, Recording& recording) : document_(document), recording_(recording) {}
 
   void convert() && {
+    for (const Document::Module& module : document_.modules) {
+      for (const Document::Use& use : module.uses) images_[use.symbol] = &module.image;
+    }
     for (std::size_t index = document_.modules.size(); index-- > 0;) {
       Document::Module& module = document_.modules[index];
       if (module.parent) take_off(document_.modules[*module.parent].counts, module.counts);
@@ -82,15 +85,18 @@ class Converter {
     const RecordedPlace& whole = whole_symbol(module.image, symbol);
     add(module, whole, rest);
     for (const Document::Callee& callee : use.callees) {
+      // The program's callees do not name their module.
+      const std::string& image = *images_.try_emplace(callee.symbol, &callee.image).first->second;
       for (const auto& [name, count] : callee.counts)
         histogram_.add_arc(key_for(module, name), whole,
-                           whole_symbol(callee.image, document_.symbols[callee.symbol]), count);
+                           whole_symbol(image, document_.symbols[callee.symbol]), count);
     }
   }
 
   Document& document_;
   Recording& recording_;
   Histogram histogram_;
+  std::map<std::uint64_t, const std::string*> images_;  // By symbol.
 };
 
 }  // namespace

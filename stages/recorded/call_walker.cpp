@@ -55,6 +55,8 @@ CallWalker::State& CallWalker::advance(const CallMoment& at, const OwnWork& own)
   const std::uint64_t to = std::min(now, selection_.to_ns.value_or(now));
   const bool is_selected = from <= to && admits(selection_.pids, at.pid) && admits(selection_.tids, at.tid) &&
                            admits(selection_.cpus, at.cpu);
+  if (!state.has_begun && at.cpu == unknown_id && !selection_.cpus.empty())
+    warn("calls that name no CPU are left out by --cpu");
   Batch& batch = state.shown.batch;
   if (!std::exchange(state.has_begun, true) || is_selected) {
     batch.thread = at.thread;

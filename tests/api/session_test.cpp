@@ -193,7 +193,7 @@ TEST_CASE("errors are values that name what is wrong") {
     return !session && session.error().message.find(part) != std::string::npos;
   };
   CHECK(fails_with(Session::open(test::testdata("absent.data")), "absent.data: cannot open"));
-  CHECK(fails_with(Session::open(test::testdata("pt-demo")), "is a folder"));
+  CHECK(fails_with(Session::open(test::testdata("workloads")), "is a folder"));
   CHECK(fails_with(Session::open_memory({}), "empty"));
   CHECK(fails_with(Session::open_memory(code), "not a recording"));
   CHECK(fails_with(Session::open_memory(bytes_of("PERFILE2 and no more")), "the recording in memory"));

@@ -151,6 +151,9 @@ TEST_CASE("counters are named by a table of contents that fits") {
   const ScratchFolder elsewhere;
   CHECK(samples_of(input, "--toc " + word(elsewhere.write("toc.xml", toc(by_timer)))).at(0)["counters"] ==
         named);
+  const std::string far_pack = word(elsewhere / "far.pack");
+  REQUIRE(run("pack -o " + far_pack + " --toc " + word(elsewhere / "toc.xml") + input.path).status == 0);
+  CHECK(objects_from("report " + far_pack).at(0)["counters"] == named);
 
   input.folder.write("another.xml", toc(R"(trigger="time" pmc-events="&quot;A&quot; &quot;B&quot;")", 8));
   input.folder.write("right.xml", toc(by_timer));

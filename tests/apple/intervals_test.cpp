@@ -217,6 +217,7 @@ TEST_CASE("damage costs only its row") {
     text.resize(third + 50);
     cause = "file-truncated";
     expected = "m 10\nm;a 200\n";
+    CHECK(contains(frame_events(Export(text).path), "cut m 1101"));
   }
   const Export input(text);
   CHECK(input.folded() == expected);

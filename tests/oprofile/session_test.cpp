@@ -107,6 +107,10 @@ TEST_CASE("a file that has changed since the recording names nothing") {
   const std::string input = word(session.folder / "oprofile_data");
   CHECK(samples_by("name", input) == Sums{{"[unknown]", 5}});
   CHECK(contains(run("report " + input).err, "changed since"));
+  const std::string pack = word(session.folder / "all.tar.zst");
+  REQUIRE(run("pack -o " + pack + ' ' + input).status == 0);
+  CHECK(samples_by("name", pack) == Sums{{"[unknown]", 5}});
+  CHECK(contains(run("report --time 1,2 " + input).err, "the samples have no time"));
   CHECK(samples_by("name", input + " --symfs /") == Sums{{"main", 5}});
   shell_output("touch -d @1000000 " + word(session.folder / "images/app"));
   CHECK(samples_by("name", input) == Sums{{"main", 5}});
@@ -217,6 +221,20 @@ TEST_CASE("opreport's XML has its own names, unless the image is there") {
       word(session.folder.write("cut.xml", document.substr(0, document.find("<detaildata") + 5)));
   CHECK(samples_by("name", cut) == samples_by("name", file));
   CHECK(contains(run("report " + cut).err, "1 file-truncated"));
+}
+
+TEST_CASE("a report keeps its names against another build at its path, and its callees their modules") {
+  const Session session;
+  const std::string file = word(session.folder.write(
+      "report.xml", fmt::format(R"(<profile><binary name="{}">
+<symbol idref="0"><callees><symbol idref="1"><count>9</count></symbol></callees><count>1</count></symbol>
+<module name="/lib/other.so"><symbol idref="1"><count>9</count></symbol></module></binary><symboltable>
+<symboldata id="0" name="older" startingaddr="{:x}"/><symboldata id="1" name="work"/></symboltable></profile>)",
+                                (session.folder / "images/app").string(), session.address_of("main"))));
+  const auto rows = objects_from("report " + file);
+  REQUIRE(rows.size() == 2);
+  CHECK(rows[0]["callers"][0]["name"] == "older");
+  CHECK(rows[1]["name"] == "older");
 }
 
 TEST_CASE("real sessions have the samples of their logs" * doctest::skip(no_outside_recordings())) {
