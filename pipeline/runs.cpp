@@ -152,12 +152,6 @@ Ledger run_frames(const Job& job, bool counts_inlined, std::uint64_t min_duratio
   return ledger;
 }
 
-Result<Ledger> run_frames(const Job& job, bool counts_inlined, TimelineWriter& writer) {
-  const auto min_duration_ns = check_frames(job);
-  if (!min_duration_ns) return min_duration_ns.error();
-  return run_frames(job, counts_inlined, *min_duration_ns, writer);
-}
-
 bool has_only_samples(const Session::State& state) {
   const auto is_empty = [](const TraceStream& stream) { return stream.size() == 0; };
   return state.recording.samples > 0 && !has_recorded_calls(state) &&

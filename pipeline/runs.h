@@ -25,9 +25,8 @@ Ledger run(Session& session, CallStage& stage, bool names_code = true);
 /// Fails if the input shows no calls. Otherwise gives the `--min-duration` that it can apply.
 Result<std::uint64_t> check_frames(const Job& job);
 
-/// Gives the writer the frame events that the filters admit. The second form checks first.
+/// Gives the writer the frame events that the filters admit.
 Ledger run_frames(const Job& job, bool counts_inlined, std::uint64_t min_duration_ns, TimelineWriter& writer);
-Result<Ledger> run_frames(const Job& job, bool counts_inlined, TimelineWriter& writer);
 
 /// Those that the ledger does not have yet.
 void add_symbol_warnings(const Session::State& state, Ledger& ledger);

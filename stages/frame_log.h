@@ -68,7 +68,10 @@ class FrameLog {
 
   void close(Thread& thread, Exit exit) {
     const Open& frame = thread.open.back();
-    if (frame.is_listed && (frame.has_time ? thread.time_ns - frame.time_ns : 0) >= min_duration_ns_) {
+    // Without time, an instruction stands in for a nanosecond.
+    const std::uint64_t duration = frame.has_time ? thread.time_ns - frame.time_ns
+                                                  : thread.totals.instructions - frame.totals.instructions;
+    if (frame.is_listed && duration >= min_duration_ns_) {
       write_entries(thread);
       write_exit(thread, exit);
     }

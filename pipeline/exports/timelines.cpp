@@ -22,17 +22,18 @@ struct Viewer {
 };
 
 Result<Ledger> export_frames(const Job& job, const Viewer& viewer, TimelineFile& file) {
-  const auto min_duration_ns = check_frames(job);
-  if (!min_duration_ns) return min_duration_ns.error();
+  const std::uint64_t min_duration_ns = job.query.min_duration_ns;
+  if (min_duration_ns > 0 && !look_ahead(job.session).has_time)
+    job.tell("the trace has no time, so --min-duration takes an instruction for a nanosecond");
   SliceCensus slices(file);
-  Ledger ledger = run_frames(job, true, *min_duration_ns, slices);
+  Ledger ledger = run_frames(job, true, min_duration_ns, slices);
   if (file.is_empty()) {
     if (slices.count() > 0)
       return refuse_empty(job, std::move(ledger), "the calls weigh nothing; use --weight instructions");
     const std::string cause = fmt::format("no call{} lasted {}; lower --min-duration",
                                           job.query.within.empty() ? "" : " within " + job.query.within,
-                                          text::duration(*min_duration_ns));
-    return refuse_empty(job, std::move(ledger), *min_duration_ns > 0 ? cause : "");
+                                          text::duration(min_duration_ns));
+    return refuse_empty(job, std::move(ledger), min_duration_ns > 0 ? cause : "");
   }
   if (const auto error = file.finish()) return *error;
 

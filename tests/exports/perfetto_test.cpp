@@ -267,6 +267,15 @@ TEST_CASE("perfetto: gaps are instants between cut and inferred slices, also wit
   CHECK(std::ranges::includes(marks, std::set<std::string>{"call,inferred", "cut", "found", "inferred"}));
 }
 
+TEST_CASE("perfetto: without time, --min-duration counts instructions") {
+  const auto size_with = [](const std::string& option) {
+    return shell_output(program + "export --to perfetto " + option + recording("etm-demo")).size();
+  };
+  CHECK(contains(run("export --to perfetto -o /dev/null --min-duration 1us" + recording("etm-demo")).err,
+                 "an instruction for a"));
+  CHECK(size_with("--min-duration 1us") < size_with("") / 10);
+}
+
 TEST_CASE("perfetto: --min-duration keeps just the slices that are long enough, in their places") {
   const auto long_slices = [](const std::string& option) {
     std::multiset<std::string> found;
