@@ -194,6 +194,7 @@ Instruction classify_t32(Word word) {
 }  // namespace
 
 std::optional<Instruction> decode(Isa isa, Bytes bytes) {
+  if (bytes.empty()) return std::nullopt;
   std::uint32_t value = 0;
   std::memcpy(&value, bytes.data(), std::min<std::size_t>(bytes.size(), 4));
   const Word word{isa == Isa::t32 ? value << 16 | value >> 16 : value};
