@@ -1,7 +1,6 @@
 #include "pipeline/runs.h"
 
 #include <algorithm>
-#include <map>
 #include <numeric>
 #include <set>
 #include <utility>
@@ -67,18 +66,19 @@ struct Probe final : Stage {
 /// Warns of a selection by what no sample has.
 void check_selection(const Session::State& state, Ledger& ledger) {
   const Selection& selection = state.options.selection;
-  std::map<std::string_view, bool> lacks{{"time", selects_by_time(selection)},
-                                         {"pid", !selection.pids.empty()},
-                                         {"tid", !selection.tids.empty()},
-                                         {"cpu", !selection.cpus.empty()}};
-  if (std::ranges::none_of(lacks, [](const auto& entry) { return entry.second; })) return;
+  bool lacks_cpu = !selection.cpus.empty();
+  bool lacks_pid = !selection.pids.empty();
+  bool lacks_tid = !selection.tids.empty();
+  bool lacks_time = selects_by_time(selection);
+  if (!lacks_cpu && !lacks_pid && !lacks_tid && !lacks_time) return;
   state.recording.sample_source.for_each([&](const RecordedSample& sample) {
-    if (sample.time_ns) lacks["time"] = false;
-    if (sample.pid != unknown_id) lacks["pid"] = false;
-    if (sample.tid != unknown_id) lacks["tid"] = false;
-    if (sample.cpu != unknown_id) lacks["cpu"] = false;
+    lacks_cpu = lacks_cpu && sample.cpu == unknown_id;
+    lacks_pid = lacks_pid && sample.pid == unknown_id;
+    lacks_tid = lacks_tid && sample.tid == unknown_id;
+    lacks_time = lacks_time && !sample.time_ns;
   });
-  for (const auto& [what, is_lacking] : lacks) {
+  for (const auto& [what, is_lacking] : {std::pair("cpu", lacks_cpu), std::pair("pid", lacks_pid),
+                                         std::pair("tid", lacks_tid), std::pair("time", lacks_time)}) {
     if (is_lacking)
       ledger.warnings.push_back(fmt::format("the samples have no {0}, so --{0} leaves nothing", what));
   }

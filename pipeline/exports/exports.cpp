@@ -29,6 +29,12 @@ constexpr auto export_formats = std::to_array<ExportFormat>({
     {"autofdo", export_autofdo, "--binary"},
 });
 
+/// Null if there is none.
+const ExportFormat* format_called(std::string_view name) {
+  const auto* format = std::ranges::find(export_formats, name, &ExportFormat::name);
+  return format != export_formats.end() ? format : nullptr;
+}
+
 /// Each with whether it was given.
 auto optional_options(const Query& query) {
   return std::to_array<std::pair<std::string_view, bool>>({{"--weight", !query.weight.empty()},
@@ -61,18 +67,18 @@ std::vector<std::string> export_names() {
 }
 
 bool is_binary_export(std::string_view name) {
-  const auto* format = std::ranges::find(export_formats, name, &ExportFormat::name);
-  return format != export_formats.end() && format->is_binary;
+  const auto* format = format_called(name);
+  return format != nullptr && format->is_binary;
 }
 
 bool writes_by_binary(std::string_view name) {
-  const auto* format = std::ranges::find(export_formats, name, &ExportFormat::name);
-  return format != export_formats.end() && format->options == "--binary";
+  const auto* format = format_called(name);
+  return format != nullptr && format->options == "--binary";
 }
 
 Result<Ledger> export_profile(const Job& job) {
-  const auto* format = std::ranges::find(export_formats, job.query.export_format, &ExportFormat::name);
-  if (format == export_formats.end()) return Error{"no export format is called " + job.query.export_format};
+  const auto* format = format_called(job.query.export_format);
+  if (format == nullptr) return Error{"no export format is called " + job.query.export_format};
   for (const auto& [option, is_given] : optional_options(job.query)) {
     if (is_given && format->options.find(option) == std::string_view::npos)
       job.tell(fmt::format("{} does not use {}", format->name, option));
