@@ -3,6 +3,7 @@ project(tracedec VERSION 0.1.0 DESCRIPTION "Hardware trace decoder" LANGUAGES C 
 
 option(TRACEDEC_TESTS "Build the tests, the trace generator and the benchmark" ${PROJECT_IS_TOP_LEVEL})
 set(TRACEDEC_SANITIZE "" CACHE STRING "Sanitizers to build with, as for -fsanitize=")
+option(TRACEDEC_FUZZ "Build the libFuzzer targets; needs clang" OFF)
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <chrono>
 #include <cstdlib>
 #include <cstring>
 
@@ -100,6 +101,23 @@ Result<std::shared_ptr<File>> open_file(const std::string& path) {
   return spool_all(descriptor, path);
 }
 
+Result<std::shared_ptr<File>> open_regular_file(const std::string& path) {
+  const auto cannot_open = [&] {
+    return Error{fmt::format("{}: cannot open: {}", path, std::strerror(errno))};
+  };
+  const Error special{fmt::format("{}: is not a regular file; put the file itself in its place", path)};
+  // Checked before opening too, since merely opening a device can have effects.
+  struct stat status{};
+  if (stat(path.c_str(), &status) != 0) return cannot_open();
+  if (!S_ISREG(status.st_mode)) return special;
+  const int descriptor = open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+  if (descriptor < 0) return cannot_open();
+  const bool is_regular = fstat(descriptor, &status) == 0 && S_ISREG(status.st_mode);
+  std::shared_ptr<File> file = std::make_shared<DiskFile>(descriptor, status.st_size);
+  if (!is_regular) return special;
+  return file;
+}
+
 std::shared_ptr<File> borrow_memory(Bytes bytes) { return std::make_shared<MemoryFile>(bytes); }
 
 std::string temporary_folder() {
@@ -107,9 +125,15 @@ std::string temporary_folder() {
   return chosen != nullptr && *chosen != '\0' ? chosen : "/tmp";
 }
 
+std::string temporary_prefix() {
+  // Containers that share a folder may have the same pids.
+  static const auto salt = std::chrono::steady_clock::now().time_since_epoch().count();
+  return fmt::format("{}/tracedec-{}-{:x}-", temporary_folder(), getpid(), salt);
+}
+
 Result<std::shared_ptr<Spool>> create_spool() {
   const std::string folder = temporary_folder();
-  std::string path = folder + "/tracedec-XXXXXX";
+  std::string path = temporary_prefix() + "XXXXXX";
   const int descriptor = mkostemp(path.data(), O_CLOEXEC);
   if (descriptor < 0) {
     return Error{fmt::format("{}: cannot create a temporary file: {}; set TMPDIR to a writable folder",

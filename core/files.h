@@ -37,11 +37,17 @@ class Spool : public File {
 /// Opens a file, or standard input for "-". What cannot be seeked is spooled first.
 Result<std::shared_ptr<File>> open_file(const std::string& path);
 
+/// For a path that the user did not name. It never waits for a FIFO or opens a device.
+Result<std::shared_ptr<File>> open_regular_file(const std::string& path);
+
 /// The bytes must outlive the file.
 std::shared_ptr<File> borrow_memory(Bytes bytes);
 
 /// TMPDIR, or its default.
 std::string temporary_folder();
+
+/// The start of the path of each temporary file and folder of this process, and of no other's.
+std::string temporary_prefix();
 
 /// Made there.
 Result<std::shared_ptr<Spool>> create_spool();

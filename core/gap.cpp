@@ -16,6 +16,8 @@ std::string_view name(GapCause cause) {
     case GapCause::overwritten: return "overwritten";
     case GapCause::events_discarded: return "events-discarded";
     case GapCause::not_recorded: return "not-recorded";
+    case GapCause::file_damaged: return "file-damaged";
+    case GapCause::over_limit: return "over-limit";
   }
   return "unknown";
 }

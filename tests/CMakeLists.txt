@@ -4,14 +4,15 @@ file(GLOB support_sources CONFIGURE_DEPENDS support/*.cpp)
 add_library(test_support OBJECT ${support_sources})
 target_include_directories(test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(test_support PUBLIC doctest::doctest fmt::fmt)
-target_compile_definitions(test_support PUBLIC DOCTEST_CONFIG_SUPER_FAST_ASSERTS
-                                        PRIVATE TRACEDEC_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+target_compile_definitions(test_support PUBLIC DOCTEST_CONFIG_SUPER_FAST_ASSERTS)
+set_source_files_properties(support/files.cpp PROPERTIES COMPILE_DEFINITIONS TRACEDEC_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 tracedec_sanitize(test_support)
 
 file(GLOB recorded_sources CONFIGURE_DEPENDS recorded/*.cpp)
 add_library(test_recorded OBJECT ${recorded_sources})
 target_link_libraries(test_recorded PUBLIC test_support tracedec_generator nlohmann_json::nlohmann_json)
-target_compile_definitions(test_recorded PUBLIC TRACEDEC_PROGRAM="$<TARGET_FILE:tracedec>")
+set_source_files_properties(recorded/program_path.cpp PROPERTIES
+                            COMPILE_DEFINITIONS TRACEDEC_PROGRAM="$<TARGET_FILE:tracedec>")
 add_dependencies(test_recorded tracedec)
 tracedec_sanitize(test_recorded)
 

@@ -164,7 +164,7 @@ bool recognises(Bytes head) {
 
 Result<std::unique_ptr<TemporaryFolder>> TemporaryFolder::create() {
   const std::string parent = temporary_folder();
-  std::string path = parent + "/tracedec-XXXXXX";
+  std::string path = temporary_prefix() + "XXXXXX";
   if (mkdtemp(path.data()) != nullptr) return std::make_unique<TemporaryFolder>(path);
   return Error{fmt::format("cannot unpack it in {}: {}; set TMPDIR to a writable folder", parent,
                            std::strerror(errno))};

@@ -21,6 +21,8 @@ enum class GapCause : std::uint8_t {
   overwritten,       ///< Between two snapshots or AUX samples, where trace is dropped on purpose.
   events_discarded,  ///< Another profiler dropped events or samples, as its buffer was full.
   not_recorded,      ///< Another profiler reports a gap, and no cause.
+  file_damaged,      ///< A part of the recording cannot be read; what follows it can.
+  over_limit,        ///< The recording has more of something than tracedec takes.
 };
 
 /// The name used in all output, such as "aux-lost".

@@ -8,8 +8,10 @@ list(FILTER sources EXCLUDE REGEX "/main.cpp$")
 add_library(tracedec_generator STATIC ${sources})
 target_include_directories(tracedec_generator PUBLIC ..)
 target_link_libraries(tracedec_generator PRIVATE fmt::fmt nlohmann_json::nlohmann_json)
-target_compile_definitions(tracedec_generator PRIVATE TRACEDEC_QEMU_PLUGIN="$<TARGET_FILE:qemu_plugin>"
-                                                      TRACEDEC_WORKLOADS="$<TARGET_FILE_DIR:demo>")
+set_source_files_properties(qemu_process.cpp PROPERTIES
+                            COMPILE_DEFINITIONS TRACEDEC_QEMU_PLUGIN="$<TARGET_FILE:qemu_plugin>")
+set_source_files_properties(generate.cpp PROPERTIES
+                            COMPILE_DEFINITIONS TRACEDEC_WORKLOADS="${PROJECT_BINARY_DIR}/testdata/workloads")
 add_dependencies(tracedec_generator qemu_plugin workloads)
 tracedec_sanitize(tracedec_generator)
 

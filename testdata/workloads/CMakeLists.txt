@@ -1,28 +1,7 @@
-# Workloads are built alike in every configuration, so that their recordings are too.
-set(CMAKE_CXX_FLAGS "")
-string(TOUPPER "${CMAKE_BUILD_TYPE}" configuration)
-set(CMAKE_CXX_FLAGS_${configuration} "")
-set(CMAKE_EXE_LINKER_FLAGS "")
-add_compile_options(-O2 -g -ffile-prefix-map=${PROJECT_SOURCE_DIR}/= -ffile-prefix-map=${PROJECT_BINARY_DIR}=.)
-add_link_options(-Wl,--build-id)
-
-add_executable(formulas formulas.cpp)
-add_executable(packer packer.cpp)
-# Tests compile it themselves, in several ways.
-add_executable(detours EXCLUDE_FROM_ALL detours.cpp)
-
-function(freestanding_workload name bits)
-  add_executable(${name} demo.cpp)
-  target_compile_options(${name} PRIVATE -m${bits} -ffreestanding -fno-pie -fno-exceptions -fno-stack-protector
-                                         -mgeneral-regs-only)
-  target_link_options(${name} PRIVATE -m${bits} -nostdlib -static -no-pie)
-endfunction()
-freestanding_workload(demo 64)
-freestanding_workload(demo32 32)
-
-# The cross compiler is looked for only when the workload is built, so the product builds without it, and it
-# may be installed after CMake has run.
-function(arm_workload name source compiler)
+# Each names its compiler and flags, so that it is the same in every configuration, and its recordings are too.
+# A compiler is looked for only when the workload is built, so the product builds without it, and it may be
+# installed after CMake has run.
+function(workload name source compiler)
   add_custom_command(
     OUTPUT ${name}
     COMMAND ${compiler} ${ARGN} -std=c++20 -O2 -g -ffile-prefix-map=${PROJECT_SOURCE_DIR}/=
@@ -30,12 +9,20 @@ function(arm_workload name source compiler)
     DEPENDS ${source}
     VERBATIM)
 endfunction()
-arm_workload(demo-arm64 demo.cpp clang++-19 --target=aarch64-linux-gnu -ffreestanding -fno-pie -fno-exceptions
-             -mgeneral-regs-only -nostdlib -static -fuse-ld=mold)
-arm_workload(formulas-arm64 formulas.cpp aarch64-linux-gnu-g++)
-arm_workload(packer-arm64 packer.cpp aarch64-linux-gnu-g++)
 
-add_custom_target(workloads DEPENDS formulas packer demo demo32 ${CMAKE_CURRENT_BINARY_DIR}/demo-arm64)
+set(freestanding -ffreestanding -fno-pie -fno-exceptions -mgeneral-regs-only -nostdlib -static)
+workload(formulas formulas.cpp g++)
+workload(packer packer.cpp g++)
+workload(demo demo.cpp g++ -m64 ${freestanding} -fno-stack-protector -no-pie)
+workload(demo32 demo.cpp g++ -m32 ${freestanding} -fno-stack-protector -no-pie)
+workload(demo-arm64 demo.cpp clang++-19 --target=aarch64-linux-gnu ${freestanding} -fuse-ld=mold)
+workload(formulas-arm64 formulas.cpp aarch64-linux-gnu-g++)
+workload(packer-arm64 packer.cpp aarch64-linux-gnu-g++)
+
+add_custom_target(workloads DEPENDS formulas packer demo demo32 demo-arm64)
 # Only the benchmark builds these, as they need a whole cross toolchain.
-add_custom_target(hosted_arm_workloads DEPENDS ${CMAKE_CURRENT_BINARY_DIR}/formulas-arm64
-                                               ${CMAKE_CURRENT_BINARY_DIR}/packer-arm64)
+add_custom_target(hosted_arm_workloads DEPENDS formulas-arm64 packer-arm64)
+
+# For the compiler's warnings and clang-tidy. Tests compile detours.cpp themselves, in several ways.
+add_library(workload_sources OBJECT demo.cpp detours.cpp formulas.cpp packer.cpp)
+set_source_files_properties(demo.cpp PROPERTIES COMPILE_OPTIONS -ffreestanding)

@@ -8,9 +8,12 @@
 
 namespace tracedec::test {
 
+/// Defined in recorded/, the one file that differs between build folders.
+std::string program_path();
+
 /// The start of a shell command that runs the built program, with none of the user's images in reach.
 inline const std::string program =
-    "DEBUGINFOD_URLS= PERF_BUILDID_DIR=/dev/null " + word(TRACEDEC_PROGRAM) + ' ';
+    "DEBUGINFOD_URLS= PERF_BUILDID_DIR=/dev/null " + word(program_path()) + ' ';
 
 inline Finished run(const std::string& arguments) { return shell(program + arguments); }
 

@@ -170,8 +170,7 @@ for try in $(seq 50); do
 done
 echo "$found"
 )");
-  CHECK(output("DEBUGINFOD_URLS= PERF_BUILDID_DIR=/dev/null bash serve " + word(TRACEDEC_PROGRAM)) ==
-        "0\n1\n");
+  CHECK(output("DEBUGINFOD_URLS= PERF_BUILDID_DIR=/dev/null bash serve " + word(program_path())) == "0\n1\n");
 }
 
 }  // namespace

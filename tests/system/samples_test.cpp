@@ -61,7 +61,7 @@ struct Sampled {
   std::string output(const std::string& command) const {
     return shell_output(fmt::format(
         "cd {0} && export HOME={0} DEBUGINFOD_URLS= LC_ALL=C && tracedec() {{ {1} \"$@\"; }} && {2}",
-        word(folder.path()), word(TRACEDEC_PROGRAM), command));
+        word(folder.path()), word(program_path()), command));
   }
 
   /// Samples by function, where the name leaves no doubt.
