@@ -16,6 +16,15 @@
 
 namespace tracedec {
 
+/// Moments for which a cut or damaged file lacks a CPU's trace. With no `cpu`, it lacks the records that tell
+/// who ran where, so any thread may have run unseen.
+struct BlindTime {
+  std::int32_t cpu = unknown_id;
+  Moment from = 0;
+  Moment to = 0;
+  TraceLoss loss{};
+};
+
 /// The index that an input format makes of a file: where the trace lies and what ran, but no trace bytes.
 struct Recording {
   std::string format{};
@@ -40,6 +49,9 @@ struct Recording {
 
   std::vector<TraceLoss> losses{};      ///< Those that belong to no stream, such as a file cut short.
   std::vector<std::string> warnings{};  ///< Oddities that cost no trace.
+
+  std::vector<BlindTime> blind_times{};  ///< Only where threads move between streams.
+  std::uint64_t withheld_bytes = 0;      ///< Trace that is in no stream, because its side-band is lost.
 };
 
 }  // namespace tracedec
