@@ -1,9 +1,11 @@
 #include <functional>
 #include <mutex>
 
+#include <fmt/core.h>
 #include <unistd.h>
 
 #include "cli/command.h"
+#include "cli/interruption.h"
 #include "cli/progress.h"
 
 namespace tracedec::cli {
@@ -12,6 +14,21 @@ namespace {
 Exit verdict(const Request& request, const Ledger& ledger) {
   if (ledger.verification.difference_count > 0) return Exit::engines_differ;
   return request.strict && !ledger.gap_counts.empty() ? Exit::gaps : Exit::done;
+}
+
+void show_interruption(const Request& request, const Ledger* so_far, Destination& summary) {
+  const bool has_file = request.output != "-";
+  say(has_file ? fmt::format("interrupted, so {} is not written", request.output) : "interrupted");
+  if (so_far == nullptr) return;
+  Ledger ledger = *so_far;
+  ledger.complete = false;
+  if (!request.quiet) {
+    for (const std::string& line : writers::summary_lines(ledger)) say(line);
+  }
+  // Standard output may be waiting for a reader.
+  if (request.summary.empty() || request.summary == "-") return;
+  summary.write(writers::summary_json(ledger));
+  summary.close();
 }
 
 }  // namespace
@@ -30,6 +47,13 @@ Exit analyse(const Request& request) {
   // Opened now, so that a wrong path does not cost a whole run.
   auto summary = open_output(request, request.summary.empty() ? "/dev/null" : request.summary);
   if (!summary) return fail(summary.error());
+
+  std::optional<interruption::Witness> witness(std::in_place, work->session, [&](const Ledger* so_far) {
+    const std::lock_guard lock(screen);
+    shows_progress = false;
+    progress.erase();
+    show_interruption(request, so_far, **summary);
+  });
 
   const auto write = [&](std::string_view text) {
     // The bar gives way to a listing on the same screen.
@@ -56,6 +80,7 @@ Exit analyse(const Request& request) {
   const Ledger& ledger = *outcome;
 
   std::optional<Error> error = work->close(request, refusal);
+  witness.reset();
   if (!request.summary.empty()) (*summary)->write(writers::summary_json(ledger));
   if (const auto failure = (*summary)->close(); !error) error = failure;
   if (!request.quiet && !work->output->has_failed()) {

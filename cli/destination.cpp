@@ -16,6 +16,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "cli/interruption.h"
+
 namespace tracedec::cli {
 namespace {
 
@@ -82,6 +84,7 @@ void Destination::create_file(const std::string& path) {
     if (descriptor_ >= 0) return;
   }
   const std::string temporary = temporary_name(path);
+  interruption::remove_when_interrupted(temporary);
   descriptor_ = ::open(temporary.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
   if (descriptor_ >= 0) temporary_path_ = temporary;
 }
@@ -146,6 +149,8 @@ void Destination::abandon() {
 }
 
 std::optional<Error> Destination::close() {
+  std::unique_lock<std::recursive_mutex> naming;
+  if (!final_path_.empty()) naming = interruption::hold_off();
   if (failure_ == 0 && !final_path_.empty() && temporary_path_.empty()) {
     // A link cannot replace a file, so it takes a second step.
     const std::string temporary = temporary_name(final_path_);

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "cli/command.h"
+#include "cli/interruption.h"
 
 namespace tracedec::cli {
 
@@ -23,6 +24,7 @@ Result<std::unique_ptr<OutputFolder>> OutputFolder::open(const Request& request)
   if (error)
     return Error{
         fmt::format("{}: cannot write: {}; name a folder that you can write to", path, error.message())};
+  if (is_new) interruption::remove_when_interrupted(path);
   return std::make_unique<OutputFolder>(request, is_new);
 }
 

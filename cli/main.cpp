@@ -3,6 +3,7 @@
 #include <exception>
 
 #include "cli/arguments.h"
+#include "cli/interruption.h"
 
 int main(int argc, char** argv) {
   using tracedec::cli::Exit;
@@ -10,6 +11,7 @@ int main(int argc, char** argv) {
   // A reader that has left, or a file that has reached its size limit, is then seen as a failed write.
   std::signal(SIGPIPE, SIG_IGN);
   std::signal(SIGXFSZ, SIG_IGN);
+  tracedec::cli::interruption::install();
   try {
     const auto parsed = tracedec::cli::parse_arguments(argc, argv);
     const Request* request = std::get_if<Request>(&parsed);

@@ -4,6 +4,8 @@
 
 #include <fmt/core.h>
 
+#include "decoders/zeros.h"
+
 namespace tracedec {
 
 FlowBuilder::FlowBuilder(const DecodeSetup& setup, const Window& window, Piece& piece)
@@ -190,6 +192,9 @@ void FlowBuilder::lone_gap(std::uint64_t position, GapCause cause, std::string d
 void FlowBuilder::pass_over_unsynced(Bytes unsynced, std::string_view sync_name, std::uint8_t padding) {
   piece_.skipped_bytes += unsynced.size();
   const bool expected = window_.run->starts_anywhere && unsynced.size() < window_.run->size();
+  if (!expected && !may_end_in_zeros(setup_.recording, *window_.run) &&
+      find_zeroed(unsynced) < unsynced.size())
+    return lone_gap(find_zeroed(unsynced), GapCause::file_damaged, "the trace is zeroed here");
   if (expected ||
       std::ranges::all_of(unsynced, [&](std::uint8_t byte) { return byte == 0 || byte == padding; }))
     return;

@@ -1,6 +1,7 @@
 #include "pipeline/accounts.h"
 
 #include <algorithm>
+#include <array>
 #include <map>
 
 #include <fmt/core.h>
@@ -17,12 +18,19 @@ bool is_selected(const Selection& selection, const TraceStream& stream, const Tr
           (is_selected(selection.tids, run.tid) && is_selected(selection.pids, run.pid)));
 }
 
+bool has_shrunk(const Recording& recording) {
+  if (recording.files.empty() || recording.files.front()->size() == 0) return false;
+  std::array<std::uint8_t, 1> last{};
+  return recording.files.front()->read(recording.files.front()->size() - 1, last) == 0;
+}
+
 Accounts::Accounts(const Session::State& session) : session_(session) {
   const Recording& recording = session.recording;
   ledger_.samples = recording.samples;
   ledger_.aux_records = recording.aux_records;
   ledger_.aux_lost = recording.aux_lost;
   ledger_.warnings = recording.warnings;
+  ledger_.bytes.total = ledger_.bytes.skipped = recording.withheld_bytes;
 
   const Selection& selection = session.options.selection;
   std::set<std::string_view> unknown_protocols;
@@ -95,6 +103,11 @@ Ledger Accounts::close() {
     ledger_.missing_images.push_back({image->path, image->build_id, image->cause_if_absent, image->searched});
   }
   if (ledger_.streams.size() > Ledger::list_limit) ledger_.streams.resize(Ledger::list_limit);
+  // Then two windows may have seen different files, and both have booked the same bytes.
+  if (has_shrunk(session_.recording)) {
+    const std::uint64_t rest = bytes.total - bytes.padding - bytes.decoded;
+    bytes.skipped = rest - std::min(rest, bytes.unselected);
+  }
   if (!ledger_.complete || passed_over_)
     bytes.unselected = bytes.total - bytes.padding - bytes.decoded - bytes.skipped;
   return std::move(ledger_);

@@ -23,16 +23,21 @@ void Delivery::pass_blocks(ThreadState& thread, const Slice& slice, std::size_t 
     --parcel.open_gaps;
   }
   thread.open_gaps.clear();
-  thread.lacks_code.clear();
+  thread.causes.clear();
   const Block& last = table[slice.blocks()[end - 1]];
   thread.last_ip = last_address(last, slice.address(last));
 }
 
-bool Delivery::open_gap(ThreadState& thread, Parcel& parcel, Gap gap) {
-  // Each sync point within missing code finds it missing again.
-  if (lacks_code(gap.cause)) {
-    if (std::ranges::find(thread.lacks_code, gap.cause) != thread.lacks_code.end()) return false;
-    thread.lacks_code.push_back(gap.cause);
+void Delivery::open_gap(ThreadState& thread, Parcel& parcel, Gap gap, Event event) {
+  // Each sync point within missing code finds it missing again, and each window that the file has shrunk.
+  if (std::ranges::count(thread.causes, gap.cause) == 0) {
+    thread.causes.push_back(gap.cause);
+  } else if (lacks_code(gap.cause) || gap.cause == GapCause::file_truncated) {
+    return;
+  }
+  if (gap.cause == GapCause::code_mismatch) {
+    misfits_.blame(gap, *parcel.slice.stretch.context.space,
+                   event.ip != no_address ? event.ip : thread.last_ip.value_or(no_address));
   }
   gap.cpu = known(parcel.slice.cpu);
   gap.tid = known(parcel.slice.stretch.context.turn.tid);
@@ -46,9 +51,10 @@ bool Delivery::open_gap(ThreadState& thread, Parcel& parcel, Gap gap) {
     ledger_.gaps.push_back(gap);
   }
   thread.open_gaps.push_back(open);
+  event.value = parcel.gaps.size();
+  parcel.events.push_back(event);
   parcel.gaps.push_back(std::move(gap));
   ++parcel.open_gaps;
-  return true;
 }
 
 /// They may have run in trace that was skipped, so their addresses are not those beside a gap.
@@ -85,6 +91,9 @@ bool Delivery::add(Slice slice, bool selected) {
   const Slice& added = parcel.slice;
   parcel.thread = thread.number;
 
+  if (auto hole = holes_.before(added); hole && selected && thread.causes.empty())
+    open_gap(thread, parcel, std::move(*hole), {.kind = EventKind::gap});
+
   const bool keeps_events = selected && !session_.stages.empty();
   std::size_t done = 0;
   for (Event event : added.events()) {
@@ -93,9 +102,7 @@ bool Delivery::add(Slice slice, bool selected) {
     if (event.kind == EventKind::time) thread.time_ns = std::max(thread.time_ns.value_or(0), event.value);
     if (event.kind == EventKind::gap) {
       pass_blocks(thread, added, std::exchange(done, position), position);
-      if (!open_gap(thread, parcel, added.piece->gaps[event.value])) continue;
-      event.value = parcel.gaps.size() - 1;
-      parcel.events.push_back(event);
+      open_gap(thread, parcel, added.piece->gaps[event.value], event);
     } else if (keeps_events &&
                (event.kind != EventKind::time || (shows_time_ && event.value > added.stretch.time_ns))) {
       parcel.events.push_back(event);
@@ -104,7 +111,7 @@ bool Delivery::add(Slice slice, bool selected) {
   pass_blocks(thread, added, done, added.blocks().size());
 
   while (!held_.empty() && (held_.front().open_gaps == 0 || is_over_limit())) send_front();
-  return ledger_.complete;
+  return ledger_.complete && !session_.watch.has_ended();
 }
 
 bool Delivery::is_over_limit() const {
@@ -147,7 +154,7 @@ void Delivery::send_front() {
 
 void Delivery::finish() {
   while (!held_.empty()) send_front();
-  for (Stage* stage : session_.stages) stage->finish();
+  std::ranges::move(misfits_.warnings(), std::back_inserter(ledger_.warnings));
 }
 
 }  // namespace tracedec

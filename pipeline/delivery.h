@@ -7,6 +7,8 @@
 #include <set>
 #include <vector>
 
+#include "pipeline/holes.h"
+#include "pipeline/misfits.h"
 #include "pipeline/session_state.h"
 #include "pipeline/slice.h"
 
@@ -23,6 +25,7 @@ class Delivery {
   /// Of a slice that is not selected, only the gaps go on. False once a stage has ended the run.
   bool add(Slice slice, bool selected);
 
+  /// Sends what is still held.
   void finish();
 
  private:
@@ -43,12 +46,12 @@ class Delivery {
     std::uint32_t number = 0;
     std::optional<std::uint64_t> last_ip{};
     std::vector<OpenGap> open_gaps{};
-    std::vector<GapCause> lacks_code{};  // Since its last instruction.
+    std::vector<GapCause> causes{};  // Of the gaps since its last instruction.
     std::optional<std::uint64_t> time_ns{};
   };
 
   void pass_blocks(ThreadState& thread, const Slice& slice, std::size_t first, std::size_t end);
-  bool open_gap(ThreadState& thread, Parcel& parcel, Gap gap);
+  void open_gap(ThreadState& thread, Parcel& parcel, Gap gap, Event event);
   void forget_unselected();
   ThreadState& thread_of(const Slice& slice);
   bool is_over_limit() const;
@@ -57,6 +60,8 @@ class Delivery {
   Session::State& session_;
   Ledger& ledger_;
   bool shows_time_ = session_.recording.time_conversion.has_value();
+  Holes holes_{session_};
+  Misfits misfits_{*session_.program};
   std::map<std::pair<std::int64_t, std::uint32_t>, ThreadState> threads_;
   std::set<ThreadState*> unselected_;  // Those whose last slice was.
   std::deque<Parcel> held_;

@@ -70,10 +70,12 @@ Ledger walk_calls(Session::State& state, recorded::Listener& listener) {
   Ledger ledger = Accounts(state).close();
   if (source.measures.has(Weight::cycles)) ledger.cycles = CycleCounts();
   recorded::CallWalker walker(state.program->places(), state.options.selection, listener, ledger);
+  walker.has_ended = [&] { return state.watch.has_ended(); };
   source.read(walker);
   walker.finish();
   add_recorded_losses(state, ledger);
   for (std::string& warning : state.program->warnings()) walker.warn(std::move(warning));
+  state.watch.show(ledger);
   return ledger;
 }
 

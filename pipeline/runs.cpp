@@ -185,6 +185,10 @@ Ledger ledger_of_samples(const Session::State& state) {
   accounts.pass_over(accounts.bytes_to_do());
   Ledger ledger = accounts.close();
   add_recorded_losses(state, ledger);
+  if (!ledger.gap_counts.contains(GapCause::file_truncated) && has_shrunk(state.recording)) {
+    ledger.gaps.push_back({.cause = GapCause::file_truncated, .detail = "the file shrank while it was read"});
+    ++ledger.gap_counts[GapCause::file_truncated];
+  }
   check_selection(state, ledger);
   std::ranges::copy(state.recording.sample_source.warnings, std::back_inserter(ledger.warnings));
   add_symbol_warnings(state, ledger);
@@ -229,9 +233,11 @@ Outlook look_ahead(Session& session) {
   Probe probe;
   const auto on_progress = std::exchange(state.options.on_progress, {});
   const auto stages = std::exchange(state.stages, {&probe});
+  const Watch watch = std::exchange(state.watch, {});
   const Ledger ledger = session.run();
   state.options.on_progress = on_progress;
   state.stages = stages;
+  state.watch = watch;
 
   // Not from the bytes that the probe used, which depend on the number of threads.
   const auto seen = static_cast<double>(probe.instructions);

@@ -57,13 +57,17 @@ class Sequencer {
     for (std::size_t stream = 0; stream < cursors_.size(); ++stream) enqueue(stream);
     bool going = true;
     while (going && !waiting_.empty()) going = deliver_earliest();
+    if (session_.watch.has_ended()) accounts_.ledger().complete = false;
     for (const TraceLoss& loss : session_.recording.losses) {
       const Context context{{unknown_id, loss.tid}, &session_.program->space(unknown_id, 0)};
       going = going && delivery_.add(slice_for_loss(loss, context), true);
     }
     delivery_.finish();
     describe_tail();
-    return accounts_.close();
+    Ledger ledger = accounts_.close();
+    session_.watch.show(ledger);
+    for (Stage* stage : session_.stages) stage->finish();
+    return ledger;
   }
 
  private:

@@ -9,6 +9,7 @@
 #include "core/threads.h"
 #include "pipeline/input.h"
 #include "pipeline/registry.h"
+#include "pipeline/watch.h"
 #include "symbolize/program.h"
 #include "tracedec/session.h"
 
@@ -23,6 +24,7 @@ struct Session::State {
   std::unique_ptr<Program> program;
   std::optional<BlockTable> blocks;
   std::vector<Stage*> stages;
+  Watch watch;
 
   /// If set, a run decodes only about so many bytes from the end of each stream.
   std::optional<std::uint64_t> tail_bytes;

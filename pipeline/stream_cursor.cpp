@@ -182,7 +182,7 @@ void StreamCursor::add_shared_pieces() {
 
 Slice* StreamCursor::front() {
   // A slice is final only when the one after it is known.
-  while (slices_.size() < 2 && !steps_.empty()) take_step();
+  while (slices_.size() < 2 && !steps_.empty() && !session_.watch.has_ended()) take_step();
   return slices_.empty() ? nullptr : &slices_.front();
 }
 

@@ -6,6 +6,7 @@
 #include "decoders/intel_pt/reference_engine.h"
 #include "decoders/intel_pt/stops.h"
 #include "decoders/verify.h"
+#include "decoders/zeros.h"
 
 namespace tracedec::pt {
 namespace {
@@ -56,7 +57,10 @@ class PtDecoder final : public Decoder {
                : decode_with_libipt(*segment, config, images_, setup_.blocks, flow, isa);
       piece.skipped_bytes += skipped;
       (fast ? piece.fast_bytes : piece.reference_bytes) += segment->bytes.size() - skipped;
+      piece.skipped_bytes += segment->left_out;
+      report_rest(*segment, *window.run, flow);
     }
+    piece.skipped_bytes += segments_.passed_over();
     if (const auto cut = segments_.cut_at(); cut && *cut < window.end) {
       piece.skipped_bytes += window.end - *cut;
       flow.lone_gap(*cut, GapCause::file_truncated, "the file shrank while it was read");
@@ -64,6 +68,17 @@ class PtDecoder final : public Decoder {
   }
 
  private:
+  void report_rest(const Segment& segment, const TraceRun& run, FlowBuilder& flow) const {
+    using enum Segment::Rest;
+    const std::uint64_t position = segment.position + segment.bytes.size();
+    if (segment.rest == too_long) {
+      flow.lone_gap(position, GapCause::over_limit, "more than 80 MiB of trace have no PSB");
+    } else if (segment.rest == zeroed ||
+               (segment.rest == zeroed_to_end && !may_end_in_zeros(setup_.recording, run))) {
+      flow.lone_gap(position, GapCause::file_damaged, "the trace is zeroed here");
+    }
+  }
+
   Verification verify(const Segment& segment, const Config& config, const Window& window, const Isa isa) {
     fast_.clear();
     reference_.clear();

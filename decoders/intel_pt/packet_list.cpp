@@ -95,7 +95,10 @@ class Lister {
       const std::string_view kind = kind_names[static_cast<std::size_t>(packet.kind)];
       if (!show(kind, {start, reader.at}, segment.position_of(start), std::move(fields))) return false;
     }
-    return true;
+    static constexpr std::array<std::uint8_t, psb_size> zeros{};
+    return segment.left_out == 0 ||
+           visit_({run_.input_offset(segment.position + segment.bytes.size()), segment.left_out, zeros,
+                   segment.rest == Segment::Rest::zeroed ? "ZEROED" : "PAD"});
   }
 
  private:

@@ -2,11 +2,14 @@
 
 #include <algorithm>
 
+#include "decoders/zeros.h"
+
 namespace tracedec::pt {
 namespace {
 
 /// Room for a header, however much padding it has.
 constexpr std::size_t look_ahead = 2048;
+static_assert(read_slack <= fewest_zeroed, "the mark at a segment's end must not reach the next");
 
 bool may_be_in_header(Kind kind) {
   switch (kind) {
@@ -68,10 +71,12 @@ bool SegmentReader::load_more(std::size_t count) {
   const std::size_t got = window_.run->read(position, std::span(buffer_).subspan(loaded_, count));
   if (got < count) cut_at_ = position + got;
   loaded_ += got;
-  // Like a PSB, these bytes end the fast engine's inner loop, which then needs no other check for the end.
-  std::fill_n(&buffer_[loaded_], read_slack, psb_bytes[0]);
+  mark_end(loaded_);
   return got > 0;
 }
+
+/// Like a PSB, these bytes end the fast engine's inner loop, which then needs no other check for the end.
+void SegmentReader::mark_end(std::size_t at) { std::fill_n(&buffer_[at], read_slack, psb_bytes[0]); }
 
 /// Gives up once it is clear that no PSB starts before `limit`.
 std::size_t SegmentReader::next_psb(std::size_t from, std::size_t limit) {
@@ -79,8 +84,26 @@ std::size_t SegmentReader::next_psb(std::size_t from, std::size_t limit) {
     const std::size_t found = from + find_psb(loaded().subspan(from));
     const std::size_t settled = loaded_ > look_ahead ? loaded_ - look_ahead : 0;
     if (found < settled || settled >= limit) return found;
+    if (loaded_ >= longest) {
+      pass_over_to_psb();
+      return loaded_;
+    }
     from = std::max(from, settled);
     if (!load_more(std::max(4 * look_ahead, loaded_ / 4))) return found;
+  }
+}
+
+void SegmentReader::pass_over_to_psb() {
+  std::vector<std::uint8_t> part(1 << 20);
+  loaded_ -= 2 * look_ahead;
+  mark_end(loaded_);
+  const std::uint64_t end = window_.begin + loaded_;
+  for (std::uint64_t position = end;; position += part.size() - 2 * look_ahead) {
+    const std::size_t size = window_.run->read(position, part);
+    const std::size_t found = find_psb(Bytes(part).first(size));
+    if (size == part.size() && found >= size - look_ahead) continue;
+    passed_over_ = position + found - end;
+    return;
   }
 }
 
@@ -89,6 +112,7 @@ Bytes SegmentReader::open(const Window& window, const Config& config) {
   config_ = &config;
   loaded_ = 0;
   cut_at_.reset();
+  passed_over_ = 0;
   const std::size_t size = window.end - window.begin;
   load_more(size + look_ahead);
   at_ = next_psb(0, window.begin == 0 ? window.run->size() : size);
@@ -120,6 +144,18 @@ std::optional<Segment> SegmentReader::next() {
   at_ = next_psb(start + psb_size, window_.run->size());
   Segment segment{loaded().subspan(start, at_ - start), window_.begin + start, at_ == loaded_,
                   follows_overflow(start)};
+  // Zeros are PAD packets, so the trace after them would pass for the sequel of that before.
+  const std::size_t zeros = find_zeroed(segment.bytes);
+  if (zeros < segment.bytes.size() || passed_over_ > 0) {
+    const Bytes rest = segment.bytes.subspan(zeros);
+    segment.left_out = rest.size();
+    segment.rest = rest.empty() ? Segment::Rest::too_long : Segment::Rest::zeroed;
+    if (segment.last && passed_over_ == 0 && is_all_zeros(rest)) segment.rest = Segment::Rest::zeroed_to_end;
+    mark_end(start + zeros);
+    segment.bytes = segment.bytes.first(zeros);
+    segment.last = true;
+    return segment;
+  }
   PacketReader reader(loaded().subspan(at_), config_->errata);
   Clock unused(*config_);
   segment.next = read_header(reader, unused);

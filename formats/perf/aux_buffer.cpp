@@ -136,6 +136,7 @@ class RunCutter {
 }  // namespace
 
 TraceLoss AuxFill::loss(std::uint64_t input_offset) const {
+  if (damage != nullptr) return *damage;
   const char* detail = "the kernel announced trace that is not in the file";
   if (collision && begin == end) detail = "the trace buffer paused, so trace may be missing";
   if (partial) detail = "the kernel flagged the trace before this point as having holes";

@@ -32,11 +32,12 @@ struct AuxFill {
   bool truncated = false;
   bool partial = false;
   bool collision = false;
-  bool unframed = false;  ///< For CoreSight: one source's bytes as they are, from a TRBE.
+  bool unframed = false;              ///< For CoreSight: one source's bytes as they are, from a TRBE.
+  const TraceLoss* damage = nullptr;  ///< Then this is no record, but stands for trace that damage has cost.
 
   /// The one loss that a flag stands for; without a flag, the loss of the record's bytes.
   TraceLoss loss(std::uint64_t input_offset) const;
-  bool flagged() const { return truncated || partial; }
+  bool flagged() const { return truncated || partial || damage != nullptr; }
 };
 
 struct AuxBuffer {

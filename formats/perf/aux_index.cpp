@@ -72,6 +72,8 @@ void AuxIndex::add_auxtrace(const Record& record) {
   if (!reference_ticks_) reference_ticks_ = copy.reference_ticks;
 }
 
+void AuxIndex::add_damage(Damage damage) { damage_.push_back(std::move(damage)); }
+
 AuxBuffer* AuxIndex::buffer_of(const AuxFill& fill) {
   if (const auto place = events_.buffer_of(fill.event_id)) {
     const auto found = buffers_.find(place->index);
@@ -108,9 +110,21 @@ void AuxIndex::hand_out_fills(const CutRules& rules, bool cs_etm, bool ring, Rec
   }
 }
 
+void AuxIndex::allow_for_damage(const CutRules& rules, bool ring, Recording& recording) {
+  if (ring) {
+    // Each copy of a ring starts anywhere, and is joined to the one before only by its contents.
+    for (const Damage& damage : damage_) recording.losses.push_back(damage.loss);
+  } else if (!damage_.empty() || rules.file_truncated) {
+    const Salvage outcome = salvage(buffers_, damage_, rules);
+    recording.withheld_bytes = outcome.withheld_bytes;
+    std::ranges::copy(outcome.unplaced, std::back_inserter(recording.losses));
+  }
+}
+
 void AuxIndex::finish(const CutRules& rules, const CsEtmRules* cs_etm, bool ring,
                       const SidebandIndex& sideband, Recording& recording) {
   hand_out_fills(rules, cs_etm != nullptr, ring, recording);
+  allow_for_damage(rules, ring, recording);
   for (auto& [index, buffer] : buffers_) {
     std::ranges::sort(buffer.fills, {}, [](const AuxFill& fill) {
       return std::tuple(fill.end, fill.begin, fill.record_offset);

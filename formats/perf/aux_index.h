@@ -11,6 +11,7 @@
 #include "formats/perf/cs_etm_buffer.h"
 #include "formats/perf/events.h"
 #include "formats/perf/record.h"
+#include "formats/perf/salvage.h"
 #include "formats/perf/sideband_index.h"
 
 namespace tracedec::perf {
@@ -24,6 +25,11 @@ class AuxIndex {
   bool add_aux(const Record& record);
   void add_auxtrace(const Record& record);
 
+  /// A stretch of the file that was stepped over.
+  void add_damage(Damage damage);
+  std::size_t damage_count() const { return damage_.size(); }
+
+  std::size_t buffer_count() const { return buffers_.size(); }
   bool empty() const { return buffers_.empty(); }
   bool per_cpu() const { return !index_by_cpu_.empty(); }
   bool overwritten() const { return overwritten_; }
@@ -41,9 +47,11 @@ class AuxIndex {
  private:
   AuxBuffer* buffer_of(const AuxFill& fill);
   void hand_out_fills(const CutRules& rules, bool cs_etm, bool ring, Recording& recording);
+  void allow_for_damage(const CutRules& rules, bool ring, Recording& recording);
 
   const Events& events_;
-  std::map<std::uint32_t, AuxBuffer> buffers_;
+  AuxBuffers buffers_;
+  std::vector<Damage> damage_;
   std::map<std::int32_t, std::uint32_t> index_by_cpu_;
   std::map<std::int32_t, std::uint32_t> index_by_tid_;
   std::deque<AuxFill> fills_;

@@ -71,7 +71,11 @@ class BufferSplitter {
     std::uint64_t position = saved_.extents.empty() ? 0 : saved_.extents.front().begin;
     for (const AuxFill& fill : buffer_.fills) {
       if (fill.begin > position) add_unannounced(position, fill.begin, &fill);
-      add_fill(fill, std::clamp(position, fill.begin, fill.end));
+      if (fill.damage != nullptr) {
+        lose(fill, fill.damage->detail);
+      } else {
+        add_fill(fill, std::clamp(position, fill.begin, fill.end));
+      }
       position = std::max(position, fill.end);
     }
     if (!saved_.extents.empty()) add_unannounced(position, saved_.extents.back().end, nullptr);

@@ -45,7 +45,7 @@ void add_thread_files(const std::string& folder, Parts& parts, Recording& record
   for (const auto& [number, name] : names) {
     if (number != std::exchange(expected, number + 1))
       lose(fmt::format("the file before {} is absent", name));
-    const auto file = open_file(fs::path(folder) / name);
+    const auto file = open_regular_file(fs::path(folder) / name);
     if (!file) {
       lose(file.error().message);
       continue;

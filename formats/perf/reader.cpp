@@ -12,6 +12,8 @@
 #include "formats/perf/events.h"
 #include "formats/perf/features.h"
 #include "formats/perf/file_header.h"
+#include "formats/perf/horizon.h"
+#include "formats/perf/limits.h"
 #include "formats/perf/record_scanner.h"
 #include "formats/perf/sample_source.h"
 #include "formats/perf/sideband_index.h"
@@ -48,6 +50,8 @@ class Reader {
     recording_.facts.emplace_back("mode", header_.pipe ? "pipe" : "file");
     assemble();
     for (const TraceLoss& loss : truncations_) add_truncation(loss);
+    if (aux_.per_cpu())
+      recording_.blind_times = std::move(horizon_).blind_times(recording_.streams, recording_.sideband.timed);
     warn_about_file();
     warn_about_threads();
     return std::move(recording_);
@@ -55,14 +59,34 @@ class Reader {
 
  private:
   void scan(const FileHeader& part) {
-    RecordScanner scanner(*parts_.file, part);
-    for (auto record = scanner.next(); record && !failure_; record = scanner.next()) {
+    RecordScanner scanner(*parts_.file, part, events_);
+    while (!failure_) {
+      const auto record = scanner.next();
+      for (Damage& damage : scanner.take_damage()) {
+        horizon_.lose(damage.loss);
+        aux_.add_damage(std::move(damage));
+      }
+      if (!record) break;
       if (counts_.size() <= record->header.number) counts_.resize(record->header.number + 1);
       ++counts_[record->header.number];
       if (!add(*record)) ++malformed_;
+      check_limits();
     }
-    if (scanner.truncation()) truncations_.push_back(*scanner.truncation());
+    if (const auto& loss = scanner.truncation()) horizon_.lose(truncations_.emplace_back(*loss));
     stray_text_ += scanner.stray_text();
+  }
+
+  void check_limits() {
+    const auto check = [&](std::size_t count, std::size_t limit, std::string_view what) {
+      if (count <= limit) return;
+      failure_ = {fmt::format("has more than {} {}, the most that tracedec takes; record less at a time",
+                              limit, what)};
+    };
+    check(events_.attrs().size(), limits::events, "events");
+    check(aux_.buffer_count(), limits::buffers, "trace buffers");
+    check(aux_.damage_count(), limits::damaged_stretches, "damaged stretches");
+    check(sideband_.mapping_count(), limits::mappings, "mappings of code");
+    check(sideband_.task_count(), limits::task_records, "records of new or renamed threads");
   }
 
   /// Returns whether the record was whole.
@@ -73,14 +97,17 @@ class Reader {
       case RecordType::comm: return sideband_.add_comm(record);
       case RecordType::fork: return sideband_.add_fork(record);
       case RecordType::context_switch:
-      case RecordType::switch_cpu_wide: return sideband_.add_switch(record);
+      case RecordType::switch_cpu_wide:
+        horizon_.note(events_.origin(record.body));
+        return sideband_.add_switch(record);
       case RecordType::itrace_start: return sideband_.add_trace_start(record);
       case RecordType::ksymbol: return sideband_.add_kernel_symbol(record);
       case RecordType::text_poke: return sideband_.add_patch(record);
       case RecordType::finished_init: sideband_.end_synthesized(record); return true;
       case RecordType::lost: return add_lost(record);
       case RecordType::sample: return add_sample(record);
-      case RecordType::aux: return aux_.add_aux(record);
+      case RecordType::finished_round: horizon_.end_round(); return true;
+      case RecordType::aux: horizon_.note(events_.origin(record.body)); return aux_.add_aux(record);
       case RecordType::aux_output_hw_id: return units_.add_id(record);
       case RecordType::auxtrace: aux_.add_auxtrace(record); return true;
       case RecordType::auxtrace_info: trace_info_.assign(record.body.begin(), record.body.end()); return true;
@@ -193,7 +220,8 @@ class Reader {
     const CsEtmRules cs_etm{units_, timed};
     aux_.finish(rules, is_cs_etm ? &cs_etm : nullptr, ring, sideband_, recording_);
     recording_.sideband = sideband_.finish(timed, features_);
-    recording_.sideband.has_all_switches = has_switches() && count(RecordType::lost) == 0;
+    recording_.sideband.has_all_switches =
+        has_switches() && count(RecordType::lost) == 0 && aux_.damage_count() == 0;
     aux_samples_->finish(timed, setup.sync_marker, recording_);
     recording_.sideband.kernel_release = features_.os_release();
     if (timed) relate_jit_clocks();
@@ -216,13 +244,21 @@ class Reader {
     return aux_.per_cpu() ? "per-cpu" : "per-thread";
   }
 
-  /// Any stream may have gone on in the part that cannot be read.
+  /// Any CPU's or thread's trace may have gone on in the part that cannot be read.
   void add_truncation(const TraceLoss& loss) {
     if (recording_.streams.empty()) recording_.losses.push_back(loss);
+    // On Arm, a thread's buffer gives a stream for each CPU that it ran on.
+    std::map<std::int32_t, TraceRun*> last_of_thread;
     for (TraceStream& stream : recording_.streams) {
-      TraceRun& last = stream.runs.back();
-      last.losses_after.emplace_back(loss).tid = last.tid;
+      TraceRun& run = stream.runs.back();
+      if (aux_.per_cpu() || run.tid == unknown_id) {
+        run.losses_after.emplace_back(loss).tid = run.tid;
+        continue;
+      }
+      TraceRun*& last = last_of_thread[run.tid];
+      if (last == nullptr || last->input_offset(0) <= run.input_offset(0)) last = &run;
     }
+    for (const auto& [tid, run] : last_of_thread) run->losses_after.emplace_back(loss).tid = tid;
   }
 
   void warn_about_file() {
@@ -263,6 +299,7 @@ class Reader {
   SidebandIndex sideband_{events_};
   AuxIndex aux_{events_};
   TraceUnits units_{events_};
+  Horizon horizon_;
   std::optional<AuxSamples> aux_samples_;
   std::set<std::size_t> sampled_events_;
   std::vector<TraceLoss> truncations_;

@@ -26,6 +26,7 @@ enum class RecordType : std::uint8_t {
   header_attr = 64,
   header_tracing_data = 66,
   header_build_id = 67,
+  finished_round = 68,
   id_index = 69,
   auxtrace_info = 70,
   auxtrace = 71,

@@ -61,7 +61,7 @@ SampleSource make_sample_source(const Parts& parts, const Events& events,
   source.for_each = [=](const SampleSource::Visitor& visit) {
     std::vector<std::uint64_t> stack;
     for (const FileHeader& part : parts.headers) {
-      RecordScanner scanner(*parts.file, part);
+      RecordScanner scanner(*parts.file, part, events);
       while (const auto record = scanner.next()) {
         const auto sample =
             record->header.type() == RecordType::sample ? events.sample(record->body) : std::nullopt;

@@ -30,6 +30,8 @@ class SidebandIndex {
   void end_synthesized(const Record& record);
 
   std::int32_t pid_of(std::int32_t tid) const;
+  std::size_t mapping_count() const { return sideband_.mappings.size(); }
+  std::size_t task_count() const { return sideband_.tasks.size(); }
 
   /// Whether moments are times is known only once the whole file is read.
   Sideband finish(bool timed, const Features& features);

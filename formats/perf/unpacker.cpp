@@ -6,6 +6,7 @@
 #include <zstd.h>
 
 #include "formats/perf/cursor.h"
+#include "formats/perf/limits.h"
 
 namespace tracedec::perf {
 namespace {
@@ -18,19 +19,36 @@ bool belongs_outside(RecordType type) {
          type == RecordType::header_tracing_data;
 }
 
+std::optional<Bytes> packed_bytes(const Record& compressed) {
+  Cursor fields(compressed.body);
+  const bool padded = compressed.header.type() == RecordType::compressed2;
+  const Bytes bytes = padded ? fields.take(fields.u64()) : fields.rest();
+  return fields.ok() ? std::optional(bytes) : std::nullopt;
+}
+
 }  // namespace
 
-Unpacker::Unpacker() : context_(ZSTD_createDCtx(), ZSTD_freeDCtx), output_(output_size) {
-  if (!context_) fault_ = "there is no memory to unpack compressed records";
+Unpacker::Unpacker(std::uint64_t file_size)
+    : context_(ZSTD_createDCtx(), ZSTD_freeDCtx),
+      output_(output_size),
+      allowance_(limits::unpacked_floor + file_size * limits::unpacked_ratio) {
+  if (!context_) fail("there is no memory to unpack compressed records");
+}
+
+bool Unpacker::starts_stream(const Record& compressed) {
+  return Cursor(packed_bytes(compressed).value_or(Bytes())).u32() == ZSTD_MAGICNUMBER;
+}
+
+void Unpacker::fail(std::string why, GapCause cause) {
+  fault_ = {.cause = cause, .input_offset = offset_, .detail = std::move(why)};
 }
 
 void Unpacker::feed(const Record& compressed) {
-  Cursor fields(compressed.body);
-  const bool padded = compressed.header.type() == RecordType::compressed2;
-  input_ = padded ? fields.take(fields.u64()) : fields.rest();
+  const auto bytes = packed_bytes(compressed);
+  input_ = bytes.value_or(Bytes());
   offset_ = compressed.offset;
   drained_ = false;
-  if (!fields.ok()) fault_ = "a compressed record is shorter than it says";
+  if (!bytes) fail("a compressed record is shorter than it says");
 }
 
 std::optional<Record> Unpacker::next() {
@@ -39,7 +57,7 @@ std::optional<Record> Unpacker::next() {
     if (ready.size() >= RecordHeader::length) {
       const RecordHeader header = RecordHeader::parse(ready);
       if (!header.plausible() || belongs_outside(header.type())) {
-        fault_ = "a record header inside a compressed record is damaged";
+        fail("a record header inside a compressed record is damaged");
         break;
       }
       if (header.size <= ready.size()) {
@@ -63,9 +81,15 @@ bool Unpacker::unpack_more() {
   ZSTD_outBuffer out{output_.data(), output_.size(), end_};
   const std::size_t status = ZSTD_decompressStream(context_.get(), &out, &in);
   if (ZSTD_isError(status) != 0) {
-    fault_ = fmt::format("a compressed record cannot be unpacked: {}", ZSTD_getErrorName(status));
+    fail(fmt::format("a compressed record cannot be unpacked: {}", ZSTD_getErrorName(status)));
     return false;
   }
+  if (out.pos - end_ > allowance_) {
+    fail(fmt::format("the compressed records unpack to more than {} times the file", limits::unpacked_ratio),
+         GapCause::over_limit);
+    return false;
+  }
+  allowance_ -= out.pos - end_;
   input_ = input_.subspan(in.pos);
   end_ = out.pos;
   // zstd may hold output back only when it has filled the buffer.

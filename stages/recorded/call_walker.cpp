@@ -112,7 +112,7 @@ void CallWalker::warn(std::string warning) {
 }
 
 void CallWalker::finish() {
-  ledger_.complete = listener_.is_open();
+  ledger_.complete = is_open();
   for (State& state : threads_) {
     if (state.is_shown) hide(state);
     if (state.has_begun) listener_.end_thread(state.shown);

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+
 #include "core/by_id.h"
 #include "core/recorded_calls.h"
 #include "core/timeline.h"
@@ -49,7 +51,9 @@ class CallWalker final : public CallReceiver {
   void leave(const CallMoment& at, Exit exit, const OwnWork& own) override;
   void gap(const CallMoment& at, const Gap& gap, std::uint64_t discarded_events) override;
   void warn(std::string warning) override;
-  bool is_open() const override { return listener_.is_open(); }
+  bool is_open() const override { return listener_.is_open() && !(has_ended && has_ended()); }
+
+  std::function<bool()> has_ended{};  ///< Whether someone else wants no more.
 
   void finish();
 

@@ -59,6 +59,27 @@ Finished on_terminal(const std::string& command) {
   return finished;
 }
 
+TEST_CASE("a signal ends the run with the ledger so far, and leaves neither output nor temporary files") {
+  const ScratchFolder inputs;
+  const ScratchFolder outputs;
+  const ScratchFolder temporary;
+  shell_output(program + "pack" + long_input(inputs, 2000) + "-q -o " + word(inputs / "pack"));
+  for (const auto& [signal, status] : {std::pair("INT", 130), std::pair("TERM", 143)}) {
+    // With job control, a background job does not ignore SIGINT. The listing takes 40 billion lines.
+    const Finished finished = shell(fmt::format(
+        "set -m; TMPDIR={0} {1} decode {2} --summary {3}/summary -o {3}/listing & "
+        "until [[ $(awk '/wchar/ {{print $2}}' /proc/$!/io) -gt 30000000 ]]; do sleep 0.02; done; "
+        "kill -{4} $!; wait $!",
+        word(temporary.path()), program, word(inputs / "pack"), word(outputs.path()), signal));
+    CHECK(finished.status == status);
+    CHECK(contains(finished.err, "interrupted"));
+    CHECK(contains(finished.err, "instructions from"));
+    CHECK(files_in(outputs) == "summary\n");
+    CHECK(contains(read_file(outputs / "summary"), R"("complete": false)"));
+    CHECK(files_in(temporary).empty());
+  }
+}
+
 TEST_CASE("status 0: done, even with gaps") {
   const Finished finished = run("decode --show none" + recording("pt-lossy"));
   CHECK(finished.status == 0);

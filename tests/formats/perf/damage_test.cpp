@@ -96,13 +96,15 @@ TEST_CASE(
   CHECK(silent_cuts == 13);
 }
 
-TEST_CASE("a damaged record header ends every stream, after all that came before it") {
+TEST_CASE("reading goes on after a damaged record, which is located") {
   PerfFile file({pt_event(with_time)});
   file.trace(0, "abcdefgh", {.index = 0, .cpu = 0});
   file.trace(0, "ABCDEFGH", {.index = 1, .cpu = 1});
   const std::uint64_t damage = file.end();
   SUBCASE("zeros") { file.add(std::string(16, '\0')); }
+  SUBCASE("an odd number of bytes") { file.add("junk."); }
   SUBCASE("size too small") { file.add(Fields().u32(PERF_RECORD_COMM).u32(4 << 16).bytes); }
+  SUBCASE("size too large") { file.add(Fields().u32(PERF_RECORD_COMM).u32(24 << 16).bytes); }
   SUBCASE("size past the data") { file.add(Fields().u32(PERF_RECORD_COMM).u32(4000 << 16).bytes); }
   SUBCASE("absurd type") { file.add(record(0x12345678)); }
   SUBCASE("payload past the data") { file.add(record(auxtrace, Fields().words({~0ULL, 8, 0, 0, 0}))); }
@@ -110,13 +112,73 @@ TEST_CASE("a damaged record header ends every stream, after all that came before
   SUBCASE("compressed size past its record") { file.add(record(compressed2, Fields().words({9, 0}))); }
   SUBCASE("zeros inside a compressed record") { file.compress(std::string(16, '\0'), compressed); }
   SUBCASE("compressed inside compressed") { file.compress(record(compressed), compressed); }
+  file.comm("after");
   file.trace(8, "ijklmnop", {.index = 0, .cpu = 0});
 
   const Recording recording = read(file);
+  CHECK(sketch(recording.streams.at(0)) == "abcdefghijklmnop");
+  CHECK(sketch(recording.streams.at(1)) == "ABCDEFGH");
+  CHECK(recording.sideband.tasks.size() == 1);
+  REQUIRE(recording.losses.size() == 1);
+  CHECK(recording.losses[0].cause == GapCause::file_damaged);
+  CHECK(recording.losses[0].input_offset == damage);
+}
+
+TEST_CASE("a record in which zeros begin is not believed") {
+  PerfFile file;
+  file.mmap("/bin/whole");
+  const std::uint64_t victim = file.mmap("/bin/half-of-this-name-is-lost");
+  file.comm("lost");
+  const std::uint64_t survivor = file.comm("survivor");
+  const std::uint64_t start = victim + 48;
+  const Recording recording = read(file.bytes().replace(start, survivor - start, survivor - start, '\0'));
+  CHECK(recording.sideband.mappings.size() == 1);
+  CHECK(recording.sideband.tasks.at(0).comm == "survivor");
+  CHECK(recording.losses.at(0).input_offset == victim);
+}
+
+TEST_CASE("a payload whose record is destroyed is still read") {
+  const std::string lost(32, 'x');
+  PerfFile file({pt_event(without_time)});
+  file.aux(0, 5);
+  file.trace(0, "abcde");
+  file.aux(5, 64);
+  const std::uint64_t payload = file.trace(5, lost + std::string(32, 'y'));
+  std::string rest;
+  SUBCASE("the last") {}
+  SUBCASE("one before another") {
+    file.aux(69, 8);
+    file.trace(69, rest = "ijklmnop");
+  }
+  file.add(record(finished_round));
+  const Recording recording = read(file.bytes().replace(payload - 48, 80, 80, '\0'));
+  CHECK(sketch(recording.streams.at(0)) == "abcde$|~" + std::string(32, 'y') + rest);
+}
+
+TEST_CASE("a cut file's trace is withheld where its side-band is lost") {
+  PerfFile file({pt_event(with_time)});
+  file.aux(0, 8);
+  file.trace(0, "abcdefghijklmnop", {.cpu = 0});
+  const std::uint64_t cut = file.aux(8, 8);
+  const Recording recording = read(file.bytes().substr(0, cut));
   CHECK(sketch(recording.streams.at(0)) == "abcdefgh$");
-  CHECK(sketch(recording.streams.at(1)) == "ABCDEFGH$");
-  CHECK(recording.streams[0].runs[0].losses_after.at(0).input_offset == damage);
-  CHECK(recording.losses.empty());
+  CHECK(recording.withheld_bytes == 8);
+}
+
+TEST_CASE("compressed records that unpack without end are a gap") {
+  std::string rounds;
+  for (int i = 0; i < 2000; ++i) rounds += record(finished_round, {std::string(65000, '\0')});
+  PerfFile file;
+  file.compress(rounds, compressed);
+  CHECK(read(file).losses.at(0).cause == GapCause::over_limit);
+}
+
+TEST_CASE("more trace buffers than the limit are refused") {
+  PerfFile file({pt_event(without_time)});
+  for (std::uint32_t index = 0; index <= 65536; ++index) file.trace(0, "", {.index = index});
+  const auto recording = try_read(file.bytes());
+  REQUIRE_FALSE(recording);
+  CHECK(recording.error().message.starts_with("has more than 65536 trace buffers"));
 }
 
 TEST_CASE("compressed data that ends inside a record is a truncation") {
@@ -136,7 +198,7 @@ TEST_CASE("a file whose data size was never written is read to its end") {
   file.feature(3, Fields().counted_text("announced, never written"));
   constexpr std::size_t data_size_field = 48;
   const Recording recording = read(file.bytes().substr(0, file.end()).replace(data_size_field, 8, 8, '\0'));
-  CHECK(sketch(recording.streams.at(0)) == "abcdefgh");
+  CHECK(sketch(recording.streams.at(0)) == "abcdefgh$");
   CHECK(warns(recording, "did not finish"));
 }
 
@@ -147,7 +209,7 @@ TEST_CASE("text after the last record of a pipe is a warning, but not if records
   CHECK(warns(read(file), "22 bytes of text"));
   CHECK(read(file).losses.empty());
   file.comm("b");
-  CHECK(read(file).losses.at(0).cause == GapCause::file_truncated);
+  CHECK(read(file).losses.at(0).cause == GapCause::file_damaged);
 }
 
 TEST_CASE("mutated files are refused or give runs that lie inside the file") {

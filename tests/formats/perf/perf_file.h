@@ -137,7 +137,7 @@ Recording read(const PerfFile& file);
 
 std::string contents(const TraceRun& run);
 /// The runs' bytes, with `|` between runs, `~` before one that starts anywhere, `.` for a zero byte, `!` for
-/// lost trace and `$` for a truncated file.
+/// lost trace and `$` for a cut or damaged file.
 std::string sketch(const TraceStream& stream);
 /// Empty if there is no such fact.
 std::string fact(const Recording& recording, std::string_view key);

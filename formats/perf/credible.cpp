@@ -1,0 +1,56 @@
+#include "formats/perf/credible.h"
+
+#include "formats/perf/cursor.h"
+
+namespace tracedec::perf {
+namespace {
+
+constexpr std::size_t word = 8;
+
+bool is_kernel_record(const RecordHeader& header) {
+  return header.number < static_cast<std::uint32_t>(RecordType::header_attr);
+}
+
+bool is_auxtrace(Bytes body) {
+  constexpr std::int32_t most_buffers = 1 << 22;
+  Cursor fields(body);
+  const std::uint64_t size = fields.u64();
+  fields.skip(2, word);  // The offset and the counter.
+  const std::int32_t index = fields.i32();
+  const std::int32_t tid = fields.i32();
+  const std::int32_t cpu = fields.i32();
+  const std::uint32_t reserved = fields.u32();
+  return fields.ok() && fields.rest().empty() && size != 0 && size >> 40 == 0 && reserved == 0 &&
+         index >= 0 && index < most_buffers && tid >= unknown_id && cpu >= unknown_id && cpu < most_buffers;
+}
+
+/// 0 for the records that perf makes up, and where records have no ids.
+std::uint64_t writer_of(const RecordHeader& header, Bytes body, const Events& events) {
+  if (events.attrs().empty()) return 0;
+  const Attr& any = events.attrs().front();
+  return header.type() == RecordType::sample ? event_id_of_sample(any, body)
+                                             : event_id_of_sample_id(any, body);
+}
+
+}  // namespace
+
+Credit credit_of(const RecordHeader& header, Bytes body, const Events& events) {
+  if (!header.plausible() || !record_name(header.number)) return Credit::none;
+  if (header.type() == RecordType::auxtrace) return is_auxtrace(body) ? Credit::certain : Credit::none;
+  if (header.type() == RecordType::finished_round) return body.empty() ? Credit::some : Credit::none;
+  if (!is_kernel_record(header)) return header.misc == 0 ? Credit::some : Credit::none;
+  if (header.size % word != 0) return Credit::none;
+  const std::uint64_t writer = writer_of(header, body, events);
+  if (writer == 0 || !events.has_ids()) return Credit::some;
+  return events.has_id(writer) ? Credit::certain : Credit::none;
+}
+
+bool may_be_damaged(const Record& record, const Events& events) {
+  if (record.header.type() == RecordType::auxtrace) return false;
+  const Credit credit = credit_of(record.header, record.body, events);
+  if (credit != Credit::some) return credit == Credit::none;
+  return is_kernel_record(record.header) && record.body.size() >= word &&
+         Cursor(record.body.last(word)).u64() == 0;
+}
+
+}  // namespace tracedec::perf
