@@ -4,7 +4,7 @@
 
 #include <fmt/core.h>
 
-#include "decoders/zeros.h"
+#include "core/zeros.h"
 
 namespace tracedec {
 

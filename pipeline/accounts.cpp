@@ -2,11 +2,21 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <map>
 
 #include <fmt/core.h>
 
 namespace tracedec {
+namespace {
+
+bool has_shrunk(const Recording& recording) {
+  if (recording.files.empty() || recording.files.front()->size() == 0) return false;
+  std::array<std::uint8_t, 1> last{};
+  return recording.files.front()->read(recording.files.front()->size() - 1, last) == 0;
+}
+
+}  // namespace
 
 bool is_selected(const std::vector<std::int32_t>& wanted, std::int32_t id) {
   return wanted.empty() || std::ranges::find(wanted, id) != wanted.end();
@@ -18,10 +28,18 @@ bool is_selected(const Selection& selection, const TraceStream& stream, const Tr
           (is_selected(selection.tids, run.tid) && is_selected(selection.pids, run.pid)));
 }
 
-bool has_shrunk(const Recording& recording) {
-  if (recording.files.empty() || recording.files.front()->size() == 0) return false;
-  std::array<std::uint8_t, 1> last{};
-  return recording.files.front()->read(recording.files.front()->size() - 1, last) == 0;
+std::optional<TraceLoss> unreported_shrinking(const Recording& recording, const Ledger& ledger) {
+  if (ledger.gap_counts.contains(GapCause::file_truncated) || !has_shrunk(recording)) return std::nullopt;
+  const File& file = *recording.files.front();
+  const auto is_there = [&](std::uint64_t offset) {
+    std::array<std::uint8_t, 1> byte{};
+    return file.read(offset, byte) == 1;
+  };
+  std::uint64_t size = 0;
+  for (std::uint64_t step = std::bit_floor(file.size()); step > 0; step /= 2)
+    size += is_there(size + step - 1) ? step : 0;
+  return TraceLoss{
+      .cause = GapCause::file_truncated, .input_offset = size, .detail = "the file shrank while it was read"};
 }
 
 Accounts::Accounts(const Session::State& session) : session_(session) {

@@ -16,8 +16,8 @@ inline bool selects_by_time(const Selection& selection) { return selection.from_
 /// Whether any of a run can pass a selection.
 bool is_selected(const Selection& selection, const TraceStream& stream, const TraceRun& run);
 
-/// Whether its file is shorter now than when it was opened.
-bool has_shrunk(const Recording& recording);
+/// If its file is shorter now than when it was opened, and no gap says so yet.
+std::optional<TraceLoss> unreported_shrinking(const Recording& recording, const Ledger& ledger);
 
 /// Keeps the ledger of one run, apart from its gaps.
 class Accounts {

@@ -50,13 +50,15 @@ CallCensus take_census(const CallSource& source, bool is_peek) {
 }
 
 void add_recorded_losses(const Session::State& state, Ledger& ledger) {
-  for (const TraceLoss& loss : state.recording.losses) {
+  const auto add = [&](const TraceLoss& loss) {
     ++ledger.gap_counts[loss.cause];
     ledger.discarded_events += loss.discarded_events;
     if (ledger.gaps.size() < Ledger::list_limit)
       ledger.gaps.push_back(
           {.cause = loss.cause, .offset = loss.input_offset, .time_ns = loss.time_ns, .detail = loss.detail});
-  }
+  };
+  std::ranges::for_each(state.recording.losses, add);
+  if (const auto loss = unreported_shrinking(state.recording, ledger)) add(*loss);
   const PlaceFinder& places = state.program->places();
   for (const Image* image : places.missing()) {
     if (ledger.missing_images.size() < Ledger::list_limit)

@@ -185,10 +185,6 @@ Ledger ledger_of_samples(const Session::State& state) {
   accounts.pass_over(accounts.bytes_to_do());
   Ledger ledger = accounts.close();
   add_recorded_losses(state, ledger);
-  if (!ledger.gap_counts.contains(GapCause::file_truncated) && has_shrunk(state.recording)) {
-    ledger.gaps.push_back({.cause = GapCause::file_truncated, .detail = "the file shrank while it was read"});
-    ++ledger.gap_counts[GapCause::file_truncated];
-  }
   check_selection(state, ledger);
   std::ranges::copy(state.recording.sample_source.warnings, std::back_inserter(ledger.warnings));
   add_symbol_warnings(state, ledger);

@@ -58,7 +58,9 @@ class Sequencer {
     bool going = true;
     while (going && !waiting_.empty()) going = deliver_earliest();
     if (session_.watch.has_ended()) accounts_.ledger().complete = false;
-    for (const TraceLoss& loss : session_.recording.losses) {
+    std::vector<TraceLoss> losses = session_.recording.losses;
+    if (auto loss = unreported_shrinking(session_.recording, accounts_.ledger())) losses.push_back(*loss);
+    for (const TraceLoss& loss : losses) {
       const Context context{{unknown_id, loss.tid}, &session_.program->space(unknown_id, 0)};
       going = going && delivery_.add(slice_for_loss(loss, context), true);
     }

@@ -2,11 +2,11 @@
 
 #include <algorithm>
 
+#include "core/zeros.h"
 #include "decoders/intel_pt/fast_engine.h"
 #include "decoders/intel_pt/reference_engine.h"
 #include "decoders/intel_pt/stops.h"
 #include "decoders/verify.h"
-#include "decoders/zeros.h"
 
 namespace tracedec::pt {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "decoders/zeros.h"
+#include "core/zeros.h"
 
 namespace tracedec::pt {
 namespace {

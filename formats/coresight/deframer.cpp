@@ -3,6 +3,8 @@
 #include <mutex>
 #include <utility>
 
+#include "core/zeros.h"
+
 namespace tracedec::coresight {
 namespace {
 
@@ -148,8 +150,33 @@ class Deframer::Source final : public File {
   mutable std::vector<std::uint16_t> places_;
 };
 
-Deframer::Deframer(TraceRun framed, Framing framing)
-    : frames_(std::make_shared<Frames>(Frames{std::move(framed), framing})) {}
+Deframer::Deframer(TraceRun framed, Framing framing, bool is_all_trace)
+    : frames_(std::make_shared<Frames>(Frames{std::move(framed), framing})), is_all_trace_(is_all_trace) {}
+
+std::uint64_t Deframer::end_of_zeros(std::uint64_t position, std::uint64_t end) const {
+  for (BlockBytes buffer;; position += block_size) {
+    const Bytes bytes = read_block(frames_->bytes, position, end, buffer);
+    const auto found = std::ranges::find_if(bytes, [](std::uint8_t byte) { return byte != 0; });
+    if (found != bytes.end()) return position + (found - bytes.begin());
+    if (bytes.size() < block_size) return end;
+  }
+}
+
+/// The frame in which a zeroed stretch begins. It has lost its last byte, which holds bits of the others.
+std::optional<std::size_t> Deframer::find_damage(Bytes bytes, std::uint64_t position, std::uint64_t end,
+                                                 std::uint8_t id) {
+  const std::size_t passed =
+      std::min<std::uint64_t>(zeros_end_ - std::min(zeros_end_, position), bytes.size());
+  const std::size_t zeros = passed + find_zeroed(bytes.subspan(passed));
+  if (frames_->framing == Framing::port || zeros >= std::min({bytes.size(), block_size, end - position}))
+    return std::nullopt;
+  zeros_end_ = end_of_zeros(position + zeros, end);
+  const std::size_t frame = zeros / frame_size * frame_size;
+  // A formatter that stops names the null ID, and fills its frame with zeros.
+  for (FrameReader reader(bytes.first(frame + frame_size), Framing::memory); reader.next() != Found::end;)
+    reader.unpack(id, [](std::uint8_t, std::uint8_t, std::size_t) {});
+  return is_all_trace_ || (is_source_id(id) && zeros_end_ < end) ? std::optional(frame) : std::nullopt;
+}
 
 std::uint64_t Deframer::find_full_sync(std::uint64_t position, std::uint64_t end) const {
   for (BlockBytes buffer;;) {
@@ -163,8 +190,13 @@ std::uint64_t Deframer::find_full_sync(std::uint64_t position, std::uint64_t end
 
 Found Deframer::index_block(std::uint64_t& position, std::uint64_t end, std::uint8_t& id,
                             FrameSequence& sequence) {
-  BlockBytes buffer;
-  FrameReader reader(read_block(frames_->bytes, position, end, buffer), frames_->framing);
+  std::array<std::uint8_t, block_size + fewest_zeroed> buffer;
+  const std::size_t wanted = std::min(block_size, end - position);
+  const Bytes bytes =
+      Bytes(buffer).first(frames_->bytes.read(position, std::span(buffer).first(wanted + fewest_zeroed)));
+  const std::uint64_t zeros_end_before = zeros_end_;
+  const auto zeroed = find_damage(bytes, position, end, id);
+  FrameReader reader(bytes.first(zeroed.value_or(std::min(bytes.size(), wanted))), frames_->framing);
   Source::Block block{.position = position, .first_id = id};
   std::array<std::size_t, 128> counts{};
   Found found{};
@@ -187,6 +219,8 @@ Found Deframer::index_block(std::uint64_t& position, std::uint64_t end, std::uin
     source->add(block);
   }
   position += reader.consumed();
+  if (zeroed && found == Found::end) return Found::damage;
+  if (zeroed) zeros_end_ = zeros_end_before;
   if (found != Found::end || reader.consumed() != 0) return found;
 
   // What is left is less than a frame, unless HSYNCs stretch one over a whole block.
@@ -198,6 +232,7 @@ Found Deframer::index_block(std::uint64_t& position, std::uint64_t end, std::uin
 std::vector<FrameSequence> Deframer::index(std::uint64_t begin, std::uint64_t end) {
   std::vector<FrameSequence> sequences(1);
   std::uint8_t id = null_id;
+  zeros_end_ = 0;
   std::uint64_t position = frames_->framing == Framing::port ? find_full_sync(begin, end) : begin;
   while (position < end) {
     const Found found = index_block(position, end, id, sequences.back());
@@ -210,12 +245,18 @@ std::vector<FrameSequence> Deframer::index(std::uint64_t begin, std::uint64_t en
       loss = {.cause = GapCause::aux_lost,
               .input_offset = frames_->bytes.input_offset(position - frame_size),
               .detail = "the trace buffer wrapped, overwriting the trace before this point"};
+    } else if (!loss && frames_->framing == Framing::memory) {
+      loss = {.cause = GapCause::file_damaged,
+              .input_offset = frames_->bytes.input_offset(position),
+              .detail = "the trace is zeroed here"};
     } else if (!loss) {
       loss = {.cause = GapCause::bad_packet,
               .input_offset = frames_->bytes.input_offset(position),
               .detail = "a frame from the trace port breaks off"};
     }
-    if (found == Found::damage) position = find_full_sync(position, end);
+    if (found != Found::damage) continue;
+    position = frames_->framing == Framing::port ? find_full_sync(position, end)
+                                                 : zeros_end_ + (position - zeros_end_) % frame_size;
   }
   return sequences;
 }

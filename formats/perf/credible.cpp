@@ -1,5 +1,6 @@
 #include "formats/perf/credible.h"
 
+#include "core/zeros.h"
 #include "formats/perf/cursor.h"
 
 namespace tracedec::perf {
@@ -9,19 +10,6 @@ constexpr std::size_t word = 8;
 
 bool is_kernel_record(const RecordHeader& header) {
   return header.number < static_cast<std::uint32_t>(RecordType::header_attr);
-}
-
-bool is_auxtrace(Bytes body) {
-  constexpr std::int32_t most_buffers = 1 << 22;
-  Cursor fields(body);
-  const std::uint64_t size = fields.u64();
-  fields.skip(2, word);  // The offset and the counter.
-  const std::int32_t index = fields.i32();
-  const std::int32_t tid = fields.i32();
-  const std::int32_t cpu = fields.i32();
-  const std::uint32_t reserved = fields.u32();
-  return fields.ok() && fields.rest().empty() && size != 0 && size >> 40 == 0 && reserved == 0 &&
-         index >= 0 && index < most_buffers && tid >= unknown_id && cpu >= unknown_id && cpu < most_buffers;
 }
 
 /// 0 for the records that perf makes up, and where records have no ids.
@@ -34,9 +22,27 @@ std::uint64_t writer_of(const RecordHeader& header, Bytes body, const Events& ev
 
 }  // namespace
 
+bool is_sound_auxtrace(Bytes body, Bytes following) {
+  constexpr std::int32_t highest_index = 1 << 22;
+  Cursor fields(body);
+  fields.skip(3, word);  // The size, the offset and the counter.
+  const Bytes place = fields.rest();
+  const std::int32_t index = fields.i32();
+  const std::int32_t tid = fields.i32();
+  const std::int32_t cpu = fields.i32();
+  fields.skip(4);
+  const bool is_zeroed = fields.ok() && is_all_zeros(place.subspan(4)) &&
+                         following.size() >= fewest_zeroed / 2 && is_all_zeros(following);
+  return fields.ok() && !is_zeroed && index >= 0 && index < highest_index && tid >= unknown_id &&
+         cpu >= unknown_id && cpu < highest_index;
+}
+
 Credit credit_of(const RecordHeader& header, Bytes body, const Events& events) {
   if (!header.plausible() || !record_name(header.number)) return Credit::none;
-  if (header.type() == RecordType::auxtrace) return is_auxtrace(body) ? Credit::certain : Credit::none;
+  if (header.type() == RecordType::auxtrace) {
+    constexpr std::size_t usual_size = 48;
+    return header.size == usual_size && is_sound_auxtrace(body, {}) ? Credit::certain : Credit::none;
+  }
   if (header.type() == RecordType::finished_round) return body.empty() ? Credit::some : Credit::none;
   if (!is_kernel_record(header)) return header.misc == 0 ? Credit::some : Credit::none;
   if (header.size % word != 0) return Credit::none;

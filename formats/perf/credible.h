@@ -12,6 +12,9 @@ enum class Credit : std::uint8_t {
   certain,  ///< It names one of the recorded events, or has many fields that all fit.
 };
 
+/// `following` is the start of its payload.
+bool is_sound_auxtrace(Bytes body, Bytes following);
+
 Credit credit_of(const RecordHeader& header, Bytes body, const Events& events);
 
 /// For the last record before damage: whether that may have begun inside it.

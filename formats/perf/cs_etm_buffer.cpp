@@ -64,7 +64,7 @@ class BufferSplitter {
         ring_(ring),
         saved_(join_copies(buffer.copies, rules.file)),
         joined_(std::make_shared<JoinedFile>(saved_.bytes)),
-        deframer_(saved_.bytes, coresight::Framing::memory),
+        deframer_(saved_.bytes, coresight::Framing::memory, !ring),
         break_offset_(buffer.copies.front().payload_offset) {}
 
   void add_streams(Recording& recording) && {
@@ -72,7 +72,7 @@ class BufferSplitter {
     for (const AuxFill& fill : buffer_.fills) {
       if (fill.begin > position) add_unannounced(position, fill.begin, &fill);
       if (fill.damage != nullptr) {
-        lose(fill, fill.damage->detail);
+        lose(*fill.damage);
       } else {
         add_fill(fill, std::clamp(position, fill.begin, fill.end));
       }
@@ -166,7 +166,9 @@ class BufferSplitter {
       add_run(cs_etm_.units.of_cpu(cpu), std::nullopt, fill, {joined_.get(), position, size});
     } else {
       for (const coresight::FrameSequence& sequence : deframer_.index(position, position + size)) {
-        if (sequence.loss_before && !ring_ && !just_lost) {
+        if (sequence.loss_before && sequence.loss_before->cause == GapCause::file_damaged) {
+          lose(*sequence.loss_before);
+        } else if (sequence.loss_before && !ring_ && !just_lost) {
           break_offset_ = sequence.loss_before->input_offset;
           lose(fill, sequence.loss_before->detail);
         }
@@ -219,6 +221,10 @@ class BufferSplitter {
   void lose(const AuxFill& fill, std::string detail) {
     TraceLoss loss = fill.loss(break_offset_);
     loss.detail = std::move(detail);
+    lose(std::move(loss));
+  }
+
+  void lose(TraceLoss loss) {
     (latest_ != nullptr ? latest_->runs.back().losses_after : first_losses_).push_back(std::move(loss));
   }
 

@@ -216,6 +216,9 @@ class Reader {
 
     CutRules rules{
         .file = parts_.file.get(), .file_truncated = !truncations_.empty(), .sync_marker = setup.sync_marker};
+    rules.names_threads = is_cs_etm && std::ranges::all_of(setup.units, [](const TraceStream& unit) {
+                            return unit.registers.contains("tid_in");
+                          });
     if (timed) rules.clock = recording_.time_conversion;
     const CsEtmRules cs_etm{units_, timed};
     aux_.finish(rules, is_cs_etm ? &cs_etm : nullptr, ring, sideband_, recording_);

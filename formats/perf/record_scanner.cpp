@@ -12,7 +12,7 @@ namespace {
 
 constexpr std::size_t least_read_ahead = 1024;
 constexpr std::size_t buffer_size = 256 * 1024;
-constexpr std::size_t auxtrace_body_size = 40;
+constexpr std::size_t look_past = 64;  // A record's end.
 
 bool is_text(std::uint8_t byte) {
   constexpr std::uint8_t escape = 0x1b;
@@ -77,13 +77,16 @@ std::optional<Record> RecordScanner::next_in_file() {
 std::optional<Record> RecordScanner::frame_record() {
   const RecordHeader header = RecordHeader::parse(peek(position_, RecordHeader::length));
   if (!header.plausible()) return std::nullopt;
-  const Bytes bytes = peek(position_, header.size + RecordHeader::length);
+  const Bytes bytes = peek(position_, header.size + look_past);
   if (bytes.size() < header.size) return std::nullopt;
   Record record{
       .header = header, .body = bytes.first(header.size).subspan(RecordHeader::length), .offset = position_};
   const auto payload = payload_size(record);
   if (!payload) return std::nullopt;
-  const Bytes following = bytes.subspan(header.size);
+  Bytes following = bytes.subspan(header.size);
+  if (header.type() == RecordType::auxtrace && !is_sound_auxtrace(record.body, following))
+    return std::nullopt;
+  following = following.first(std::min(following.size(), RecordHeader::length));
   const bool damage_follows = *payload == 0 && following.size() == RecordHeader::length &&
                               !RecordHeader::parse(following).plausible() &&
                               !(pipe_ && std::ranges::all_of(following, is_text));
@@ -101,7 +104,6 @@ std::optional<std::uint64_t> RecordScanner::payload_size(const Record& record) c
   Cursor fields(record.body);
   std::uint64_t size = 0;
   if (record.header.type() == RecordType::auxtrace) {
-    if (record.body.size() < auxtrace_body_size) return std::nullopt;
     size = fields.u64();
   } else if (record.header.type() == RecordType::header_tracing_data) {
     size = fields.u32();

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <functional>
 
 namespace tracedec::perf {
 namespace {
@@ -95,15 +96,36 @@ std::optional<Span> adopt_remains(AuxBuffer& buffer, const Damage& damage, const
   return Span{hole.begin, padded_end - size, &damage.loss};
 }
 
+/// Zeros that reach a record may have begun in the payload before it.
+std::optional<Span> zeroed_end(const AuxBuffer& buffer, const Damage& damage, const File& file) {
+  const auto next = first_after(buffer.copies, damage.begin());
+  if (next == buffer.copies.begin()) return std::nullopt;
+  const AuxCopy& copy = next[-1];
+  if (copy.payload_offset + copy.present != damage.begin()) return std::nullopt;
+  // From the record's first byte backwards.
+  std::uint64_t sound = copy.present + 1;
+  for (std::array<std::uint8_t, 4096> bytes{}; sound > 0;) {
+    const auto tail = std::span(bytes).first(std::min<std::uint64_t>(bytes.size(), sound));
+    file.read(copy.payload_offset + sound - tail.size(), tail);
+    const auto last = std::ranges::find_if(tail.rbegin(), tail.rend(), std::identity());
+    sound -= last - tail.rbegin();
+    if (last != tail.rend()) break;
+  }
+  if (sound >= copy.present) return std::nullopt;
+  sound -= sound % frame_size;
+  return Span{copy.begin + sound, copy.begin + copy.present, &damage.loss};
+}
+
 /// Where damage may have cost a buffer trace, word of a loss, or the switches between its threads.
-void find_breaks(const AuxBuffer& buffer, const Damage& damage, bool has_fills, std::vector<Span>& breaks) {
+void find_breaks(const AuxBuffer& buffer, const Damage& damage, const CutRules& rules, bool has_fills,
+                 std::vector<Span>& breaks) {
   Span hole = uncopied(buffer, damage);
   hole.damage = &damage.loss;
   const Span unknown = has_fills ? unannounced(buffer, damage) : Span{};
   if (hole.end == no_end) hole.end = std::max(hole.begin, unannounced(buffer, damage).begin);
   if (hole.end > hole.begin) breaks.push_back(hole);
 
-  if (buffer.cpu != unknown_id) {
+  if (buffer.cpu != unknown_id && !rules.names_threads) {
     const auto next = first_after(buffer.fills, damage.begin());
     if (has_fills)
       breaks.push_back({unknown.begin, next != buffer.fills.end() ? next->end : no_end, &damage.loss});
@@ -185,10 +207,13 @@ Salvage salvage(AuxBuffers& buffers, std::span<const Damage> damage, const CutRu
       std::ranges::any_of(buffers, [](const auto& entry) { return !entry.second.fills.empty(); });
   std::map<const AuxBuffer*, std::vector<Span>> breaks;
   for (const Damage& each : damage) {
+    for (const auto& [index, buffer] : buffers) {
+      if (const auto zeroed = zeroed_end(buffer, each, *rules.file)) breaks[&buffer].push_back(*zeroed);
+    }
     if (AuxBuffer* owner = owner_of_remains(buffers, each)) {
       if (const auto lost = adopt_remains(*owner, each, *rules.file)) breaks[owner].push_back(*lost);
     }
-    for (const auto& [index, buffer] : buffers) find_breaks(buffer, each, has_fills, breaks[&buffer]);
+    for (const auto& [index, buffer] : buffers) find_breaks(buffer, each, rules, has_fills, breaks[&buffer]);
   }
 
   Salvage outcome;

@@ -8,6 +8,7 @@
 #include <fmt/core.h>
 
 #include "generator/pt_packets.h"
+#include "support/filler.h"
 
 namespace tracedec::test {
 namespace {
@@ -145,7 +146,7 @@ std::vector<std::uint8_t> Scenario::trace(std::string_view packets) const {
       {"psb", [&] { (argument.empty() ? out.psb() : out.psb().mode_exec(64).fup(value())).psbend(); }},
       {"psb+", [&] { out.psb(); }},
       {"psbend", [&] { out.psbend(); }},
-      {"pad", [&] { out.pad(argument.empty() ? 1 : value()); }},
+      {"pad", [&] { fill(out, argument.empty() ? 1 : value()); }},
       {"tnt", [&] { out.tnt(argument); }},
       {"tip", [&] { argument.empty() ? out.tip(0, generator::IpForm::suppressed) : out.tip(value()); }},
       {"pge", [&] { out.tip_pge(value()); }},

@@ -4,6 +4,7 @@
 #include <doctest/doctest.h>
 
 #include "simulation.h"
+#include "support/filler.h"
 #include "support/share_recorder.h"
 
 namespace tracedec::test {
@@ -54,7 +55,7 @@ std::vector<std::uint64_t> shares_of_one_interval(std::size_t windows, std::uint
   generator::PtPackets packets;
   for (std::size_t segment = 0; segment < windows * segments_a_window; ++segment) {
     packets.psb().mode_exec(64).fup(0x1000).psbend().tnt("t");
-    packets.pad((segment + 1) * window_size / segments_a_window - packets.bytes().size());
+    fill(packets, (segment + 1) * window_size / segments_a_window - packets.bytes().size());
   }
   packets.cyc((windows * segments_a_window + 1) * cycles_a_block).tnt("t");
   const ShareRecorder run(

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "core/zeros.h"
 #include "decoders/coresight/etm4/follower.h"
 #include "decoders/coresight/etm4/speculation.h"
 #include "decoders/coresight/etm4/windows.h"
@@ -28,15 +29,19 @@ class FastEngine {
         }) {}
 
   /// The first `overheard` bytes are the window's before. Returns how many of the others lay in gaps.
-  std::uint64_t run(std::size_t overheard) {
+  std::uint64_t run(std::size_t overheard, bool may_end_in_zeros) {
     while (reader_.at < bytes_.data() + overheard) {
       const Packet element = reader_.next_element();
       if (element.kind == Kind::incomplete) return 0;
       if (element.kind == Kind::bad) skip_to_sync();
       follower_.overhear(element);
     }
-    while (reader_.at < reader_.end && step()) {
-    }
+    do {
+      // Zeros could complete the packet in which they begin.
+      reader_.end = reader_.at + find_zeroed({reader_.at, bytes_.data() + bytes_.size()});
+      while (reader_.at < reader_.end && step()) {
+      }
+    } while (pass_zeros(may_end_in_zeros));
     speculation_.discard();
     return skipped_;
   }
@@ -71,10 +76,25 @@ class FastEngine {
     return true;
   }
 
-  void give_up(std::uint64_t position, std::string detail) {
+  /// Whether there were any.
+  bool pass_zeros(bool may_end_in_zeros) {
+    const Bytes rest = bytes_.subspan(reader_.end - bytes_.data());
+    if (rest.empty()) return false;
+    reader_.at = rest.data();
+    reader_.end = rest.data() + rest.size();
+    if (may_end_in_zeros && is_all_zeros(rest)) {
+      reader_.at = reader_.end;
+    } else {
+      give_up(position_ + (rest.data() - bytes_.data()), "the trace is zeroed here", GapCause::file_damaged);
+    }
+    skipped_ += reader_.at - rest.data();
+    return true;
+  }
+
+  void give_up(std::uint64_t position, std::string detail, GapCause cause = GapCause::bad_packet) {
     speculation_.discard();
     flow_.set_position(position);
-    follower_.lose_sync(GapCause::bad_packet, std::move(detail));
+    follower_.lose_sync(cause, std::move(detail));
     skip_to_sync();
   }
 
@@ -141,7 +161,7 @@ class Etm4Decoder final : public Decoder {
     flow.begin(start->sync, std::nullopt);
     FastEngine engine(config, graphs_, setup_.blocks, flow, bytes, start->sync);
     const std::uint64_t overheard = std::min<std::uint64_t>(start->flow - start->sync, bytes.size());
-    const std::uint64_t skipped = engine.run(overheard);
+    const std::uint64_t skipped = engine.run(overheard, may_end_in_zeros(setup_.recording, run));
     flow.end(engine.ip());
     piece.fast_bytes += bytes.size() - overheard - skipped;
     piece.skipped_bytes += skipped + size - std::max<std::uint64_t>(bytes.size(), start->flow - start->sync);
