@@ -5,6 +5,7 @@
 
 #include <doctest/doctest.h>
 
+#include "core/by_id.h"
 #include "generator/generate.h"
 #include "pipeline/session_state.h"
 #include "support/files.h"
@@ -14,7 +15,7 @@ namespace tracedec::test {
 namespace {
 
 using generator::Plan;
-using Addresses = std::u32string;  // Of a static program; a string, for its quick search.
+using Addresses = std::wstring;  // Of a static program; a string, for its quick search.
 
 constexpr std::size_t sync_period = 512;
 
@@ -28,13 +29,18 @@ struct Legs final : Stage {
         if (event->kind == EventKind::gap) legs.emplace_back();
       }
       if (i == batch.blocks.size()) break;
-      std::uint64_t address = batch.address(batch.blocks[i]);
-      for (const std::uint8_t length : batch.block(batch.blocks[i]).lengths)
-        legs.back() += static_cast<char32_t>(std::exchange(address, address + length));
+      Addresses& addresses = by_block[batch.blocks[i]];
+      if (addresses.empty()) {
+        std::uint64_t address = batch.address(batch.blocks[i]);
+        for (const std::uint8_t length : batch.block(batch.blocks[i]).lengths)
+          addresses += static_cast<wchar_t>(std::exchange(address, address + length));
+      }
+      legs.back() += addresses;
     }
     return true;
   }
 
+  ById<Addresses> by_block;
   std::map<std::int32_t, std::vector<Addresses>> by_tid;
   Ledger ledger;
 };
@@ -63,7 +69,8 @@ struct Specimen {
     plan.switch_period = 2000;
     for (const generator::ThreadTruth& thread : generate(plan).threads) {
       std::ifstream list(folder / generator::address_list_name(thread.tid));
-      for (std::uint32_t address = 0; list >> std::hex >> address;) truth[thread.tid] += address;
+      for (std::uint32_t address = 0; list >> std::hex >> address;)
+        truth[thread.tid] += static_cast<wchar_t>(address);
       instructions += thread.instructions;
     }
     file = read_file(folder / "perf.data");
@@ -87,7 +94,7 @@ struct Specimen {
   void check_true(const Legs& legs) const {
     for (const auto& [tid, found] : legs.by_tid) {
       CAPTURE(tid);
-      const Addresses ran = truth.contains(tid) ? truth.at(tid) : Addresses();
+      const std::wstring_view ran = truth.contains(tid) ? std::wstring_view(truth.at(tid)) : L"";
       std::size_t at = 0;
       for (const Addresses& leg : found) {
         const std::ptrdiff_t gaps_before = &leg - found.data();
