@@ -25,6 +25,13 @@ CallTree::Pruning pruning_for(const FrameFilter& filter, Stacks stacks) {
   return filter.names_function() ? CallTree::Pruning{} : CallTree::Pruning{.longest = filter.depth()};
 }
 
+std::uint32_t greatest_depth(const Profile& profile) {
+  std::vector<std::uint32_t> depths(profile.nodes.size());
+  for (std::size_t node = 1; node < depths.size(); ++node)
+    depths[node] = depths[profile.nodes[node].parent] + 1;
+  return depths.empty() ? 0 : std::ranges::max(depths);
+}
+
 /// An event may be named without its modifiers.
 bool is_event_called(const std::string& event, const std::string& name) {
   return event == name || event.starts_with(name + ':');
@@ -104,6 +111,11 @@ Result<Counted> count(const Job& job, Detail detail, Stacks stacks, ProfileCount
   if (!weight) return weight.error();
   counted.weight = *weight;
   apply(filter, counted.profile);
+  if (stacks == Stacks::whole && filter.excess(greatest_depth(counted.profile)) > 0) {
+    FrameFilter limit =
+        filter_for({.within = job.query.within, .depth = FrameFilter::deepest_by_default}, true);
+    apply(limit, counted.profile);
+  }
   check_match(job.query, filter, counted.ledger);
   return counted;
 }

@@ -123,9 +123,17 @@ Ledger run(Session& session, Stage& stage, bool names_code) {
 
 Ledger run(Session& session, CallStage& stage, bool names_code) {
   Session::State& state = session.state();
+  bool is_too_deep = false;
   calls::Setup setup{.blind_spots = {state.recording.sideband, state.options.selection.cpus},
-                     .has_thread = state.options.threads != 1};
-  return run(session, *calls::make_stage(*state.blocks, *state.program, stage, std::move(setup)), names_code);
+                     .has_thread = state.options.threads != 1,
+                     .on_too_deep = [&] { is_too_deep = true; }};
+  Ledger ledger =
+      run(session, *calls::make_stage(*state.blocks, *state.program, stage, std::move(setup)), names_code);
+  if (is_too_deep) {
+    ledger.warnings.emplace_back(
+        "a stack grew deeper than tracedec follows, so it was begun anew and lacks its outer frames");
+  }
+  return ledger;
 }
 
 Result<std::uint64_t> check_frames(const Job& job) {
@@ -192,6 +200,10 @@ Ledger ledger_of_samples(const Session::State& state) {
 }
 
 void check_match(const Query& query, const FrameFilter& filter, Ledger& ledger) {
+  if (filter.has_met_excess()) {
+    ledger.warnings.push_back(fmt::format("stacks are cut to {} frames; a larger --depth gives more",
+                                          FrameFilter::deepest_by_default));
+  }
   if (!filter.names_function() || filter.has_matched() || !ledger.complete) return;
   ledger.warnings.push_back(fmt::format(
       "no function called {} ran; tracedec report --by inline lists those that did", query.within));

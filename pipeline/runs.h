@@ -31,7 +31,7 @@ Ledger run_frames(const Job& job, bool counts_inlined, std::uint64_t min_duratio
 /// Those that the ledger does not have yet.
 void add_symbol_warnings(const Session::State& state, Ledger& ledger);
 
-/// Adds a warning if no function had the filter's name.
+/// Adds a warning if no function had the filter's name, or if stacks were too deep.
 void check_match(const Query& query, const FrameFilter& filter, Ledger& ledger);
 
 /// Calls `list`, which runs the session. For `--last`, does so on ever longer tails of the trace, until each

@@ -18,6 +18,8 @@ namespace tracedec {
 class FrameFilter {
  public:
   static constexpr std::uint32_t any_depth = std::numeric_limits<std::uint32_t>::max();
+  /// Where each stack is written whole, output grows with the square of the depth.
+  static constexpr std::uint32_t deepest_by_default = 8192;
 
   FrameFilter(std::string within, std::uint32_t depth, bool counts_inlined)
       : within_(std::move(within)), depth_(depth), counts_inlined_(counts_inlined) {}
@@ -43,6 +45,14 @@ class FrameFilter {
   /// Leaves out of a stack, outermost first, what is too deep. False if it is outside the function.
   bool cut(std::vector<StackPart>& stack);
 
+  /// How many of a sample's outermost frames to leave out, where the user has set no depth.
+  std::size_t excess(std::size_t frames) {
+    if (depth_ != any_depth || frames <= deepest_by_default) return 0;
+    has_met_excess_ = true;
+    return frames - deepest_by_default;
+  }
+  bool has_met_excess() const { return has_met_excess_; }
+
   void enter(const ThreadView& thread);
   void leave(const ThreadView& thread) { outer_levels_[thread.index].pop_back(); }
 
@@ -52,6 +62,7 @@ class FrameFilter {
   NameMatcher within_;
   std::uint32_t depth_;
   bool counts_inlined_;
+  bool has_met_excess_ = false;
   ById<std::vector<std::uint32_t>> outer_levels_;  // By thread: the level of each real frame's call site.
 };
 

@@ -187,6 +187,7 @@ class Sampler final : public CallStage {
   }
 
   void write(Progress& progress, const Batch& thread, std::span<const Frame> frames, Sample sample) {
+    frames = frames.subspan(filter_.excess(frames.size()));
     stack_.clear();
     for (std::size_t i = 0; i < frames.size(); ++i)
       stack_.push_back(

@@ -37,6 +37,8 @@ class CallsStage final : public Stage {
     release(~std::uint64_t{0});
     relay_.finish();
     replay_.finish();
+    const auto was_too_deep = [](const auto& tracker) { return tracker && tracker->was_too_deep(); };
+    if (setup_.on_too_deep && std::ranges::any_of(trackers_, was_too_deep)) setup_.on_too_deep();
   }
 
  private:

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 
 #include "core/block_table.h"
@@ -14,7 +15,8 @@ struct Setup {
   BlindSpots blind_spots{{}, {}};
   /// How long flow is held back, in blocks, so that a stack gets the callers that later returns reveal.
   std::size_t hindsight = 2 << 20;
-  bool has_thread = false;  ///< For the next stage. The result is the same without.
+  bool has_thread = false;              ///< For the next stage. The result is the same without.
+  std::function<void()> on_too_deep{};  ///< Called at the end, if a stack reached the limit.
 };
 
 /// The stage that turns flow into calls for `next`.

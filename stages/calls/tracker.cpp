@@ -109,8 +109,10 @@ inline void Tracker::go_on(const Target& to) {
 }
 
 [[gnu::always_inline]] inline void Tracker::call(const BlockFacts& from, const Target& to, Entry entry) {
-  if (stack_.depth() == ShadowStack::depth_limit) [[unlikely]]
+  if (stack_.depth() == ShadowStack::depth_limit) [[unlikely]] {
+    was_too_deep_ = true;
     return begin(to, Exit::cut);
+  }
   stack_.top().calls_made |= std::uint64_t{1} << from.call_number;
   stack_.push(to.function, from.last, from.end, entry);
 }

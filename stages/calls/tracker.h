@@ -19,6 +19,8 @@ class Tracker {
   /// Adds the batch's changes.
   void track(const Batch& batch, bool after_hole, Changes& changes);
 
+  bool was_too_deep() const { return was_too_deep_; }
+
  private:
   /// The flow has left a place other than by a branch that can be followed.
   struct Absence {
@@ -64,6 +66,7 @@ class Tracker {
   const BlockFacts* last_block_ = nullptr;  // Where it led is not known yet.
   std::optional<Absence> absence_;
   Isa isa_{};
+  bool was_too_deep_ = false;
   bool is_departing_ = false;  // The present target does not run.
 };
 

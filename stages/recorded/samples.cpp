@@ -83,6 +83,7 @@ class Sampler final : public Listener {
   }
 
   void write(Progress& progress, const Batch& thread, std::span<const Frame> frames, std::uint64_t time_ns) {
+    frames = frames.subspan(filter_.excess(frames.size()));
     stack_.clear();
     for (std::size_t i = 0; i < frames.size(); ++i)
       stack_.push_back(

@@ -80,6 +80,27 @@ TEST_CASE("a signal ends the run with the ledger so far, and leaves neither outp
   }
 }
 
+TEST_CASE("stacks past the limits are cut, with a warning") {
+  const ScratchFolder folder;
+  const generator::Bytes code{0x74, 0x00, 0xe8, 0xf9, 0xff, 0xff, 0xff};  // je to the call; call the start
+  const auto recursion = [&](int depth) {
+    PtPackets packets;
+    packets.psb().mode_exec(64).fup(0x1000).psbend();
+    for (int i = 0; i < depth; i += 6) packets.tnt("tttttt");
+    return fmt::format(" {} --image {}@0x1000 ", write(folder, "trace", packets.bytes()),
+                       write(folder, "code", code));
+  };
+  const auto deepest = [&](const std::string& command) {
+    const Finished finished = run(command + recursion(9000) + "| awk -F';' 'NF > n {n = NF} END {print n}'");
+    return std::pair(std::stoi(finished.out), contains(finished.err, "cut to 8192 frames"));
+  };
+  CHECK(deepest("export --to folded") == std::pair(8192, true));
+  CHECK(deepest("export --to folded --depth 8500") == std::pair(8500, false));
+  CHECK(deepest("inline-synth --period 1000i --fields stack") == std::pair(8192, true));
+  CHECK_FALSE(contains(run("report" + recursion(9000)).err, "warning"));
+  CHECK(contains(run("report" + recursion(1'100'000)).err, "begun anew"));
+}
+
 TEST_CASE("status 0: done, even with gaps") {
   const Finished finished = run("decode --show none" + recording("pt-lossy"));
   CHECK(finished.status == 0);
