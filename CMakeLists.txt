@@ -22,7 +22,7 @@ add_library(tracedec_api INTERFACE)
 target_include_directories(tracedec_api INTERFACE include)
 target_compile_features(tracedec_api INTERFACE cxx_std_20)
 
-foreach(room core formats symbolize decoders stages pipeline cli)
+foreach(room core formats symbolize decoders stages doctor pipeline cli)
   add_subdirectory(${room})
 endforeach()
 

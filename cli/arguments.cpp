@@ -136,6 +136,13 @@ void add_source_map(CLI::App& command, analysis::Query& query) {
              });
 }
 
+void add_jobs(CLI::App& command, Request& request, const std::string& group) {
+  command.add_option("-j,--jobs", request.options.threads, "Threads (default: all)")
+      ->check(CLI::Range(1, 4096).description(""))
+      ->type_name("N")
+      ->group(group);
+}
+
 /// A command that decodes.
 CLI::App& add_analysis(CLI::App& app, Request& request, const std::string& name, const std::string& help,
                        const char* footer, analysis::Run run) {
@@ -158,10 +165,7 @@ CLI::App& add_analysis(CLI::App& app, Request& request, const std::string& name,
                if (text == "reference") request.options.engine = Engine::reference;
                return text == "auto" || request.options.engine != Engine::automatic;
              });
-  command.add_option("-j,--jobs", request.options.threads, "Threads (default: all)")
-      ->check(CLI::Range(1, 4096).description(""))
-      ->type_name("N")
-      ->group(group);
+  add_jobs(command, request, group);
   command.add_flag("--strict", request.strict, "Exit with status 3 if there is any gap")->group(group);
   command.add_option("--summary", request.summary, "Write the ledger of counts and gaps as JSON")
       ->type_name("FILE")
@@ -283,6 +287,26 @@ void add_pack(CLI::App& app, Request& request) {
   command.get_option("--output")->required();
 }
 
+void add_doctor(CLI::App& app, Request& request) {
+  CLI::App& command = add_command(app, request, "doctor", "Explain an empty, lossy or failed recording",
+                                  doctor_footer, examine);
+  command.preparse_callback([&request](std::size_t) { request.input.clear(); });
+  const CLI::Validator named([](const std::string& path) { return path.empty() ? "the name is empty" : ""; },
+                             "");
+  command.get_option("INPUT")->check(named)->description(
+      "A recording, its folder, a pack, or - (with no INPUT and no --log: this machine)");
+  command.add_option("--log", request.log, "What a recording tool printed; - is standard input")
+      ->check(named)
+      ->type_name("FILE")
+      ->group("Input");
+  command.add_option("--root", request.root, "Examine the machine whose proc and sys are here")
+      ->excludes("INPUT", "--log")
+      ->type_name("DIR")
+      ->group("Input");
+  add_jobs(command, request, "Input");
+  add_output(command, request, "json");
+}
+
 void check_filters(const analysis::Query& query) {
   if (query.min_duration_ns > 0 && query.view != "calls" && !query.frames && query.export_format.empty())
     throw CLI::ValidationError("--min-duration",
@@ -329,6 +353,7 @@ std::variant<Request, Exit> parse_arguments(int argc, const char* const* argv) {
                                          packets_footer, packets);
   add_selection(packet_command, request.options.selection);
   add_output(packet_command, request, "jsonl");
+  add_doctor(app, request);
   add_pack(app, request);
 
   for (CLI::App* command : app.get_subcommands({})) command->group("Commands");
@@ -338,6 +363,8 @@ std::variant<Request, Exit> parse_arguments(int argc, const char* const* argv) {
     app.parse(argc, argv);
     check_outputs_differ(request);
     check_filters(request.query);
+    if (request.log == "-" && request.input == "-")
+      throw CLI::ValidationError("--log", "standard input is the recording already; name a file");
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? Exit::done : Exit::usage;
   }

@@ -11,6 +11,7 @@ inline constexpr const char* main_footer = R"(Examples:
   tracedec inline-synth             samples with cycles and inlined call stacks
   tracedec pack -o run.tar.zst      all that another machine needs
   tracedec report table.xml         or a .trace bundle, an LTTng session, oprofile_data
+  tracedec doctor                   can this machine record? With INPUT or --log: what went wrong?
   tracedec decode --help            a command's options
 
 Exit status: 0 done, even with gaps; 1 unreadable or empty input, or failed output; 2 usage;
@@ -58,6 +59,12 @@ inline constexpr const char* pack_footer = R"(Examples:
 inline constexpr const char* info_footer = R"(Examples:
   tracedec info perf.data --symfs sysroot                 are all images there?
   tracedec info --format json | jq .aux)";
+
+inline constexpr const char* doctor_footer = R"(Examples:
+  tracedec doctor                                         what this machine can record, and how
+  tracedec doctor perf.data                               why it is empty or lossy
+  tracedec doctor --log errors.txt                        what perf, xctrace, lttng or operf meant
+  perf record -e intel_pt//u ./program 2>&1 | tracedec doctor --log -)";
 
 inline constexpr const char* packets_footer = R"(Examples:
   tracedec packets perf.data --cpu 3

@@ -17,6 +17,8 @@ struct Request {
   analysis::Run analysis = nullptr;
   std::string input = "perf.data";
   Options options{};
+  std::string log{};
+  std::string root = "/";  ///< Of the machine's /proc and /sys.
 
   analysis::Query query{};
   std::string format = "text";
@@ -34,6 +36,7 @@ struct Request {
 
 /// The commands that decode differ only in their analysis.
 Exit analyse(const Request& request);
+Exit examine(const Request& request);
 Exit info(const Request& request);
 Exit packets(const Request& request);
 

@@ -1,0 +1,2 @@
+tracedec_room(doctor)
+target_link_libraries(tracedec_doctor PUBLIC tracedec_core PRIVATE nlohmann_json::nlohmann_json)

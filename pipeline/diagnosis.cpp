@@ -1,0 +1,191 @@
+#include "pipeline/diagnosis.h"
+
+#include <algorithm>
+#include <filesystem>
+#include <map>
+#include <set>
+
+#include "doctor/recording.h"
+#include "formats/text/text.h"
+#include "pipeline/metering.h"
+#include "pipeline/runs.h"
+
+namespace tracedec {
+namespace {
+
+using doctor::RecordingFacts;
+using Recorder = RecordingFacts::Recorder;
+
+/// Notes which images ran and, if asked, for how long trace was being kept.
+class Probe final : public Stage {
+ public:
+  explicit Probe(bool is_timing) : is_timing_(is_timing) {}
+
+  bool needs_time() const override { return is_timing_; }
+
+  bool consume(const Batch& batch) override {
+    for (const BlockId id : batch.blocks) {
+      if (id >= seen_.size()) seen_.resize(2 * std::size_t{id} + 1);
+      if (std::exchange(seen_[id], 1) == 0) images.insert(batch.block(id).image);
+    }
+    if (is_timing_) add_time(batch);
+    return true;
+  }
+
+  std::set<ImageId> images;
+  std::uint64_t traced_ns = 0;
+
+ private:
+  void add_time(const Batch& batch) {
+    // Trace has a timestamp far more often than this, unless nothing runs.
+    constexpr std::uint64_t longest_step_ns = 10'000'000;
+    std::optional<std::uint64_t>& last =
+        last_ns_[batch.cpu.value_or(-1 - static_cast<std::int64_t>(batch.thread))];
+    for (const Event& event : batch.events) {
+      if (event.kind == EventKind::gap && batch.gaps[event.value].cause == GapCause::aux_lost) last.reset();
+      if (event.kind != EventKind::time) continue;
+      if (last && event.value - *last <= longest_step_ns) traced_ns += event.value - *last;
+      last = event.value;
+    }
+  }
+
+  bool is_timing_;
+  std::vector<std::uint8_t> seen_;
+  std::map<std::int64_t, std::optional<std::uint64_t>> last_ns_;  // For each buffer.
+};
+
+/// True for a folder too, if all its files are empty.
+bool has_no_bytes(const std::string& path) {
+  namespace fs = std::filesystem;
+  std::error_code error;
+  if (!fs::is_directory(path, error)) return fs::file_size(path, error) == 0;
+  fs::recursive_directory_iterator entry(path, error);
+  for (; !error && entry != fs::recursive_directory_iterator(); entry.increment(error)) {
+    if (!entry->is_directory(error) && entry->file_size(error) != 0) return false;
+  }
+  return !error;
+}
+
+std::string fact(const Recording& recording, std::string_view key) {
+  for (const auto& [name, value] : recording.facts) {
+    if (name == key) return text::printable(value);
+  }
+  return {};
+}
+
+Recorder recorder_of(const Recording& recording) {
+  const std::string& format = recording.format;
+  if (format == "perf.data")
+    return fact(recording, "simpleperf_version").empty() ? Recorder::perf : Recorder::simpleperf;
+  if (format == "LTTng") return Recorder::lttng;
+  if (format.starts_with("OProfile") || format.starts_with("opreport")) return Recorder::oprofile;
+  return fact(recording, "schema").empty() ? Recorder::other : Recorder::instruments;
+}
+
+void add_setup(const Session::State& state, RecordingFacts& facts) {
+  const Recording& recording = state.recording;
+  facts.recorder = recorder_of(recording);
+  facts.command_line = fact(recording, "command_line");
+  for (const std::string& event : recording.events) {
+    const bool is_etm = event.starts_with("cs_etm") || event.starts_with("cs-etm");
+    if (is_etm || event.starts_with("intel_pt")) facts.trace_event = text::printable(event);
+    facts.is_arm = facts.is_arm || is_etm;
+  }
+  facts.is_snapshot =
+      fact(recording, "trace_mode") == "snapshot" || facts.command_line.find(" -S") != std::string::npos;
+  facts.has_address_filter = facts.command_line.find(" --filter") != std::string::npos;
+  bool counts_cycles = false;
+  for (const TraceStream& stream : recording.streams) {
+    if (stream.size() == 0) continue;
+    facts.has_trace = true;
+    facts.is_arm = facts.is_arm || stream.protocol != "pt";
+    facts.has_address_filter = facts.has_address_filter || !stream.filters.empty();
+    counts_cycles = counts_cycles || cycle_source_of(state, stream) == CycleSource::counted;
+    for (const TraceRun& run : stream.runs) {
+      if (!run.losses_after.empty()) facts.longest_lossy_run = std::max(facts.longest_lossy_run, run.size());
+    }
+  }
+  facts.lacks_cycles = facts.has_trace && !counts_cycles;
+}
+
+/// Samples and calls show what they lack only when they are named, as for a report.
+Ledger ledger_of_report(Session& session, const std::string& name) {
+  const analysis::Query query;
+  const analysis::Job job{
+      session, query, {}, [](std::string_view) { return true; }, [](std::string_view) {}, [](const Error&) {},
+      name};
+  auto ledger = analysis::report(job);
+  return ledger ? std::move(*ledger) : session.run();
+}
+
+std::set<ImageId> images_without_trace(const Session::State& state) {
+  const Recording& recording = state.recording;
+  if (recording.sideband.mappings.empty() || !recording.sample_source.for_each) {
+    const std::vector<ImageId> all = state.program->images();
+    return {all.begin(), all.end()};
+  }
+  std::set<ImageId> images;
+  recording.sample_source.for_each([&](const RecordedSample& sample) {
+    if (sample.stack.empty()) return;
+    if (const auto mapping = state.program->space(sample.pid, sample.moment).find(sample.ip()))
+      images.insert(mapping->image);
+  });
+  return images;
+}
+
+std::vector<std::string> without_lines(Program& program, const std::set<ImageId>& images) {
+  std::set<std::string> names;
+  for (const ImageId id : images) {
+    const Image& image = program.whole_image(id);
+    // Nobody has debug information for memory dumps, generated code or the vDSO.
+    const bool is_elf =
+        image.bytes.size() > 4 && std::ranges::equal(image.bytes.first(4), std::string_view("\177ELF"));
+    if (is_elf && !image.path.starts_with('[') && program.build_traits(id).dwarf_version == 0)
+      names.insert(text::printable(text::file_name(image.path)));
+  }
+  return {names.begin(), names.end()};
+}
+
+void make_printable(Ledger& ledger) {
+  for (std::string& warning : ledger.warnings) warning = text::printable(warning);
+  for (Gap& gap : ledger.gaps) gap.detail = text::printable(gap.detail);
+  for (MissingImage& image : ledger.missing_images) {
+    image.path = text::printable(image.path);
+    image.build_id = text::printable(image.build_id);
+  }
+}
+
+void examine(Session& session, RecordingFacts& facts) {
+  Session::State& state = session.state();
+  add_setup(state, facts);
+  facts.has_events = writers::has_events(session);
+  if (facts.has_trace) {
+    Probe probe(state.recording.aux_lost > 0);
+    facts.ledger = analysis::run(session, probe, false);
+    facts.traced_ns = probe.traced_ns;
+    facts.images_without_lines = without_lines(*state.program, probe.images);
+  } else {
+    facts.ledger = ledger_of_report(session, facts.name);
+    facts.images_without_lines = without_lines(*state.program, images_without_trace(state));
+  }
+  analysis::add_symbol_warnings(state, facts.ledger);
+  make_printable(facts.ledger);
+}
+
+}  // namespace
+
+Result<doctor::Diagnosis> diagnose(const std::string& path, Options options) {
+  RecordingFacts facts{.name = path == "-" ? "standard input" : text::printable(path)};
+  auto session = Session::open(path, std::move(options));
+  if (session) {
+    examine(*session, facts);
+  } else {
+    facts.has_no_bytes = path != "-" && has_no_bytes(path);
+    facts.refusal = text::printable(session.error().message);
+  }
+  auto diagnosis = doctor::diagnose_recording(facts);
+  if (!diagnosis) return session.error();
+  return std::move(*diagnosis);
+}
+
+}  // namespace tracedec
