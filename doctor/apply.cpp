@@ -42,9 +42,10 @@ std::optional<std::string> filled(std::string_view words, const Values& values, 
 
 std::vector<Finding> apply_rules(const std::function<std::optional<Sign>(const Rule&)>& look,
                                  const Values& setting) {
-  const Values defaults{{"event", "intel_pt//u"},       {"cycle_event", "intel_pt/cyc/u"},
-                        {"kernel_event", "intel_pt//"}, {"buffer", size_argument(usual_buffer)},
-                        {"program", "./program"},       {"input", "perf.data"}};
+  const Values defaults{
+      {"event", "intel_pt//u"},       {"cycle_event", "intel_pt/cyc/u"},       {"plain_event", "intel_pt//u"},
+      {"kernel_event", "intel_pt//"}, {"buffer", size_argument(usual_buffer)}, {"program", "./program"},
+      {"input", "perf.data"}};
   std::vector<Finding> findings;
   Texts applied;
   for (const Rule& rule : rules()) {

@@ -49,7 +49,8 @@ Values setting_in(const Matches& matches) {
   Sign sign;
   add_matches(setting_phrases(), matches, sign);
   Values values;
-  if (sign.values.contains("arm_terms")) values = {{"arm", ""}, {"event", "cs_etm//u"}};
+  if (sign.values.contains("arm_terms"))
+    values = {{"arm", ""}, {"event", "cs_etm//u"}, {"plain_event", "cs_etm//u"}};
   if (const auto size = parse_buffer_size(sign.values["aux_size"]))
     values["buffer"] = size_argument(buffer_to_hold(std::max(*size * 4, usual_buffer)));
   return values;

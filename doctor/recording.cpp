@@ -22,6 +22,12 @@ std::optional<Sign> sign_if(bool holds, std::string evidence) {
   return holds ? std::optional(Sign{{std::move(evidence)}}) : std::nullopt;
 }
 
+std::optional<Sign> has_records(const RecordingFacts& facts, const std::string& kind) {
+  const auto found = facts.records.find(kind);
+  if (found == facts.records.end()) return std::nullopt;
+  return Sign{{"it has " + counted(found->second, kind + " record")}};
+}
+
 std::uint64_t gap_count(const Ledger& ledger, GapCause cause) {
   const auto found = ledger.gap_counts.find(cause);
   return found != ledger.gap_counts.end() ? found->second : 0;
@@ -108,6 +114,7 @@ Values setting_of(const RecordingFacts& facts) {
     values.insert({{"arm", ""},
                    {"event", "cs_etm//u"},
                    {"cycle_event", "cs_etm/cycacc/u"},
+                   {"plain_event", "cs_etm//u"},
                    {"kernel_event", "cs_etm//"}});
   }
   if (facts.recorder == Recorder::perf && facts.trace_event.find('/') != std::string::npos)
@@ -197,6 +204,14 @@ std::optional<Sign> lost_trace(const RecordingFacts& facts) {
   return sign;
 }
 
+std::optional<Sign> lost_samples(const RecordingFacts& facts) { return has_records(facts, "LOST_SAMPLES"); }
+
+std::optional<Sign> throttled(const RecordingFacts& facts) { return has_records(facts, "THROTTLE"); }
+
+std::optional<Sign> no_mac_images(const RecordingFacts& facts) {
+  return facts.recorder == Recorder::instruments ? missing_images(facts) : std::nullopt;
+}
+
 std::optional<Sign> no_cycles(const RecordingFacts& facts) {
   return sign_if(facts.lacks_cycles && facts.ledger.instructions > 0, "the trace has no cycle packets");
 }
@@ -262,8 +277,8 @@ std::optional<Diagnosis> diagnose_recording(const RecordingFacts& facts) {
   if (!facts.refusal.empty() && diagnosis.findings.empty()) return std::nullopt;
   const std::string contents = contents_of(facts.ledger);
   if (std::ranges::count(diagnosis.findings, Severity::problem, &Finding::severity) == 0) {
-    diagnosis.summary = fmt::format("{} is healthy: {}{}nothing lost.", facts.name, contents,
-                                    contents.empty() ? "" : ", with ");
+    diagnosis.summary =
+        fmt::format("{} is healthy{}{}.", facts.name, contents.empty() ? "" : ". It gives ", contents);
   } else {
     diagnosis.summary = fmt::format("{}: {}{}{}.", facts.name, tally(diagnosis.findings),
                                     contents.empty() ? "" : ". It gives ", contents);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -29,6 +30,7 @@ struct RecordingFacts {
   bool lacks_cycles = false;
 
   Ledger ledger{};
+  std::map<std::string, std::uint64_t> records{};  ///< How many there are of each kind.
   std::uint64_t traced_ns = 0;  ///< How long trace was being kept, summed over its buffers; 0 if unknown.
   std::uint64_t longest_lossy_run =
       0;  ///< The most bytes of one buffer that came without a break before a loss.
@@ -44,6 +46,9 @@ std::optional<Sign> no_bytes(const RecordingFacts& facts);
 std::optional<Sign> no_trace(const RecordingFacts& facts);
 std::optional<Sign> no_samples(const RecordingFacts& facts);
 std::optional<Sign> lost_trace(const RecordingFacts& facts);
+std::optional<Sign> lost_samples(const RecordingFacts& facts);
+std::optional<Sign> throttled(const RecordingFacts& facts);
+std::optional<Sign> no_mac_images(const RecordingFacts& facts);
 std::optional<Sign> no_cycles(const RecordingFacts& facts);
 std::optional<Sign> no_kernel_code(const RecordingFacts& facts);
 std::optional<Sign> no_kernel_names(const RecordingFacts& facts);

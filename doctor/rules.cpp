@@ -10,7 +10,7 @@ namespace {
 
 constexpr Severity note = Severity::note;
 
-constexpr std::string_view record = "perf record -e {event} -- {program}";
+constexpr std::string_view record = "perf record -e {plain_event} -- {program}";
 constexpr std::string_view record_samples = "perf record -e cpu-clock:u -g -- {program}";
 constexpr std::string_view record_part =
     "perf record -e {event} --filter 'filter FUNCTION @ FILE' -- {program}";
@@ -70,7 +70,7 @@ std::vector<Rule> make_rules() { return {
               record_samples}},
 {.id = "etm-sink", .title = "The CoreSight sink could not be set up",
  .log = {.any = {"failed to mmap with 12 ({*reason})", "failed to mmap with 12", "failed to set sink {sink} on event"},
-         .with = {"cs_etm/@{sink}/", "cs_etm/{terms}", "cs_etm/", "coresight"}},
+         .with = {"cs_etm/{terms}", "cs_etm/", "coresight"}},
  .machine = checks::no_sink,
  .cause = "The sink's name is wrong, the kernel's ETR driver is absent or lacks perf support, or the AUX buffer is "
           "too large for the locked-memory limit. Names differ between kernels, so take one that is listed.",
@@ -179,7 +179,7 @@ std::vector<Rule> make_rules() { return {
           "traced, or no snapshot was asked for. Trace is also absent while a hypervisor runs on the CPU, and on Arm "
           "when no path leads to the sink. Try the plainest recording first.",
  .commands = {"{?snapshot}perf record -Se -e {event} -- {program}  # a snapshot at the end",
-              "{!simpleperf}perf record -e {event} -- {program}", check_machine}},
+              "{!simpleperf}perf record -e {plain_event} -- {program}", check_machine}},
 {.id = "no-samples", .title = "The recording has no samples",
  .log = {.any = {"data has no samples", "file has no samples"}},
  .recording = {.remarks = {"tables have no samples"}, .check = checks::no_samples},
@@ -209,14 +209,14 @@ std::vector<Rule> make_rules() { return {
 {.id = "records-lost", .title = "The kernel dropped samples or side-band records",
  .log = {.any = {"Processed {#all} events and lost {#lost} chunks", "Processed {#all} samples and lost {#share}%",
                  "Check IO/CPU overload"}},
- .recording = {.remarks = {"the kernel dropped"}},
+ .recording = {.remarks = {"the kernel dropped"}, .check = checks::lost_samples},
  .cause = "perf did not drain its data buffer in time, which is the size before the comma of -m. Enlarge it, "
-          "sample less often, or write to a faster disk.",
- .commands = {"perf record -m 16M -o /dev/shm/perf.data ..."}},
+          "sample less often, or write to a faster disk. Precise sampling loses a few in the CPU itself.",
+ .commands = {"perf record -m 16M -e EVENT -- {program}"}},
 {.id = "throttled", .title = "The kernel limited the sampling rate", .severity = note,
  .log = {.any = {"Maximum frequency rate ({#most} Hz) exceeded", "lowering kernel.perf_event_max_sample_rate to {#most}",
                  "Profiling rate was throttled back", "Some of the events were throttled"}},
- .recording = {.remarks = {"throttled the sampling"}},
+ .recording = {.remarks = {"throttled the sampling"}, .check = checks::throttled},
  .cause = "There are fewer samples than were asked for. Ask for a lower rate, or raise the limit.",
  .commands = {"sudo sysctl kernel.perf_event_max_sample_rate=100000"}},
 {.id = "oprofile-lost-samples", .title = "OProfile lost samples",
@@ -265,9 +265,14 @@ std::vector<Rule> make_rules() { return {
  .cause = "With kptr_restrict at 1, only root can name or follow the kernel's code, and at 2 nobody can. User code "
           "is not affected.",
  .commands = {"sudo sysctl kernel.kptr_restrict=0"}},
+{.id = "no-mac-images", .title = "The Mac's programs and libraries are not here", .severity = note,
+ .recording = {.check = checks::no_mac_images},
+ .cause = "The names that Instruments found are used. For the rest, and for lines and inlined functions, give the "
+          "Mach-O files or their dSYMs.",
+ .commands = {"tracedec report {input} --debug-dir DIR"}},
 {.id = "missing-image", .title = "Code that ran was not found",
  .log = {.any = {"code 5: Failed to get instruction", "CS ETM Trace: Missing DSO", "Debug data not found for address {address} in {image}"}},
- .recording = {.check = checks::missing_images},
+ .recording = {.check = checks::missing_images}, .follows = {"no-mac-images"},
  .cause = "A recording names its programs and libraries but does not hold them. They are on another machine, have "
           "been deleted, or were generated at run time. Trace cannot be followed, nor samples named, without them.",
  .commands = {"{!bare}tracedec report {input} --symfs ROOT --debug-dir DIR",
@@ -311,7 +316,7 @@ std::vector<Rule> make_rules() { return {
 {.id = "no-cycles", .title = "Cycles were not counted", .severity = note,
  .recording = {.check = checks::no_cycles},
  .cause = "Instructions are exact, but cycles are absent, or estimated from time. Counting them makes the trace larger.",
- .commands = {"perf record -e {cycle_event} -- {program}"}},
+ .commands = {"{!simpleperf}perf record -e {cycle_event} -- {program}", "{?simpleperf}simpleperf record -e cs-etm:u --record-cycles {program}"}},
 {.id = "perf-erange", .title = "perf report failed on inlined frames",
  .log = {.any = {"ERANGE! sym->name={*function}, start={start}, addr={address}, end={end}", "ERANGE! sym->name={function}",
                  "failed to deliver event, error -34", "failed to process type: {#type} [Numerical result out of range]"}},
@@ -417,7 +422,7 @@ std::vector<Rule> make_rules() { return {
 
 // OProfile.
 {.id = "oprofile-no-driver", .title = "No samples ever reached OProfile's daemon",
- .log = {.any = {"/dev/oprofile/{file}: No such file or directory", "Kernel doesn't support oprofile",
+ .log = {.any = {"/dev/oprofile/{*file}: No such file or directory", "Kernel doesn't support oprofile",
                  "Nr. sample dumps: {#dumps} Nr. non-backtrace samples: 0"},
          .details = {"No sample file found", "Nr. samples received: 0"}},
  .cause = "The driver's file system, /dev/oprofile, is empty: the driver is not loaded, not mounted, or does not "
@@ -442,11 +447,11 @@ std::vector<Rule> make_rules() { return {
 // What is left to say.
 {.id = "warnings", .title = "The recording has other oddities", .severity = note,
  .recording = {.check = checks::other_warnings},
- .cause = "They cost no events, but may cost names or detail.",
+ .cause = "No rule explains these warnings. They may cost names or detail.",
  .commands = {show_info}},
 {.id = "offline-cpus", .title = "Some CPUs are offline", .severity = note,
  .log = {.any = {"/sys/devices/system/cpu/offline {#first}-{#last}", "/sys/devices/system/cpu/offline {#first}"},
-         .with = {"Statistics for cpu", "opreport"}},
+         .with = {"Statistics for cpu : {#cpu}", "opreport error"}},
  .machine = checks::offline_cpus,
  .cause = "This is harmless: most often they are merely possible, and not fitted. They record nothing, so leave them out of -C.",
  .commands = {"cat /sys/devices/system/cpu/online"}},

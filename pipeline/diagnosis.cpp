@@ -85,6 +85,7 @@ Recorder recorder_of(const Recording& recording) {
 void add_setup(const Session::State& state, RecordingFacts& facts) {
   const Recording& recording = state.recording;
   facts.recorder = recorder_of(recording);
+  facts.records = recording.records;
   facts.command_line = fact(recording, "command_line");
   for (const std::string& event : recording.events) {
     const bool is_etm = event.starts_with("cs_etm") || event.starts_with("cs-etm");
@@ -118,18 +119,33 @@ Ledger ledger_of_report(Session& session, const std::string& name) {
   return ledger ? std::move(*ledger) : session.run();
 }
 
-std::set<ImageId> images_without_trace(const Session::State& state) {
-  const Recording& recording = state.recording;
-  if (recording.sideband.mappings.empty() || !recording.sample_source.for_each) {
-    const std::vector<ImageId> all = state.program->images();
-    return {all.begin(), all.end()};
-  }
+/// The images that perf's samples fell in. A report goes on without those that are absent, and its ledger
+/// does not list them, so they are added here.
+std::set<ImageId> sampled_images(const Session::State& state, Ledger& ledger) {
+  Program& program = *state.program;
   std::set<ImageId> images;
-  recording.sample_source.for_each([&](const RecordedSample& sample) {
+  std::set<ImageId> named;
+  state.recording.sample_source.for_each([&](const RecordedSample& sample) {
     if (sample.stack.empty()) return;
-    if (const auto mapping = state.program->space(sample.pid, sample.moment).find(sample.ip()))
-      images.insert(mapping->image);
+    const auto mapping = program.space(sample.pid, sample.moment).find(sample.ip());
+    if (!mapping || named.contains(mapping->image)) return;
+    const ImageId id = mapping->image;
+    images.insert(id);
+    if (!program.whole_image(id).bytes.empty() ||
+        program.function_at(id, mapping->offset_of(sample.ip())).coverage == Coverage::named)
+      named.insert(id);
   });
+
+  std::map<std::string_view, const Image*> missing;
+  for (const ImageId id : images) {
+    const Image& image = program.whole_image(id);
+    const bool is_file = image.path.starts_with('/') && !image.path.starts_with("//");
+    if (!named.contains(id) && (is_file || image.path.starts_with(kernel_image)))
+      missing.emplace(image.path, &image);
+  }
+  for (const MissingImage& listed : ledger.missing_images) missing.erase(listed.path);
+  for (const auto& [path, image] : missing)
+    ledger.missing_images.push_back({image->path, image->build_id, image->cause_if_absent});
   return images;
 }
 
@@ -166,7 +182,12 @@ void examine(Session& session, RecordingFacts& facts) {
     facts.images_without_lines = without_lines(*state.program, probe.images);
   } else {
     facts.ledger = ledger_of_report(session, facts.name);
-    facts.images_without_lines = without_lines(*state.program, images_without_trace(state));
+    const std::vector<ImageId> all = state.program->images();
+    const bool has_addresses =
+        !state.recording.sideband.mappings.empty() && state.recording.sample_source.for_each;
+    const auto images =
+        has_addresses ? sampled_images(state, facts.ledger) : std::set(all.begin(), all.end());
+    facts.images_without_lines = without_lines(*state.program, images);
   }
   analysis::add_symbol_warnings(state, facts.ledger);
   make_printable(facts.ledger);

@@ -78,6 +78,7 @@ TEST_CASE("what a recording lacks is told by its kind") {
   const Ledger no_kernel{.gap_counts = {{GapCause::missing_image, 2}},
                          .missing_images = {{.path = "[kernel.kallsyms]", .cause = GapCause::missing_image}}};
   const Ledger dropped{.discarded_events = 7, .gap_counts = {{GapCause::events_discarded, 1}}};
+  CHECK(only_id({.has_events = true, .records = {{"LOST_SAMPLES", 1}}}) == "records-lost");
   CHECK(only_id({}) == "no-samples");
   CHECK(only_id({.trace_event = "intel_pt//u"}) == "no-trace");
   CHECK(only_id({.has_events = true, .has_trace = true, .ledger = no_kernel}) == "no-kcore");
@@ -89,6 +90,19 @@ TEST_CASE("what a recording lacks is told by its kind") {
        {GapCause::bad_packet, GapCause::code_mismatch, GapCause::file_damaged, GapCause::over_limit,
         GapCause::unsupported, GapCause::guest, GapCause::overwritten, GapCause::not_recorded})
     CHECK(only_id({.has_events = true, .ledger = {.gap_counts = {{cause, 1}}}}) == std::string(name(cause)));
+}
+
+TEST_CASE("real recordings get the findings that their notes lead one to expect" *
+          doctest::skip(no_outside_recordings())) {
+  const auto ids_of = [](const char* name) {
+    return ids(word(outside_recording(name)) + " --debug-dir " + word(outside_recording("lttng/bin")));
+  };
+  CHECK(ids_of("lttng/traces/bare") == "lttng-no-contexts lttng-no-statedump");
+  CHECK(ids_of("lttng/traces/discarded").starts_with("events-discarded"));
+  CHECK(ids_of("intel-pt/percpu-kernel.data") == "no-kcore missing-image");
+  CHECK(ids_of("apple/inferno/basic.xml") == "no-mac-images");
+  CHECK(ids_of("coresight/simpleperf/perf_with_missing_aux_data.data").starts_with("no-trace"));
+  CHECK(contains(ids_of("perf-container/quipper.lost_samples-4.4.data"), "records-lost no-kernel-names"));
 }
 
 TEST_CASE("a log comes from a file or a pipe, with or without a recording") {
