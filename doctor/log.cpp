@@ -18,7 +18,7 @@ std::vector<std::string_view> all_phrases() {
       all.insert(all.end(), phrases->begin(), phrases->end());
   }
   std::ranges::sort(all);
-  all.erase(std::unique(all.begin(), all.end()), all.end());
+  all.erase(std::ranges::unique(all).begin(), all.end());
   return all;
 }
 
