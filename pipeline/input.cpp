@@ -7,6 +7,7 @@
 
 #include <fmt/core.h>
 
+#include "formats/archive/decompressor.h"
 #include "formats/archive/manifest.h"
 #include "pipeline/registry.h"
 #include "symbolize/macho_search.h"
@@ -16,6 +17,8 @@ namespace {
 
 namespace fs = std::filesystem;
 
+constexpr int deepest_archive = 4;
+
 bool is_file(const fs::path& path) {
   std::error_code ignored;
   return fs::is_regular_file(path, ignored);
@@ -23,10 +26,16 @@ bool is_file(const fs::path& path) {
 
 /// The file to read for a path, which may be a folder.
 fs::path file_of(const fs::path& path) {
+  if (path == "-") return path;
   for (const InputFormat& format : Registry().formats) {
-    if (path != "-" && is_file(path / format.file_in_folder)) return path / format.file_in_folder;
+    if (is_file(path / format.file_in_folder)) return path / format.file_in_folder;
   }
-  return path != "-" && is_file(path / "perf.data") ? path / "perf.data" : path;
+  if (is_file(path / "perf.data")) return path / "perf.data";
+  // Snapshots often come from Windows.
+  for (const char* name : {"Snapshot.ini", "SNAPSHOT.INI", "snapshot.INI", "Snapshot.INI", "SNAPSHOT.ini"}) {
+    if (is_file(path / name)) return path / name;
+  }
+  return path;
 }
 
 bool open_folder(const fs::path& path, Input& input) {
@@ -55,11 +64,14 @@ std::optional<Error> open_at(const fs::path& path, Input& input) {
   return std::nullopt;
 }
 
-Result<fs::path> unpack(const File& file, Input& input) {
+Result<fs::path> unpack(const File& file, std::uint64_t limit, Input& input, archive::Damage& damage) {
   auto folder = archive::TemporaryFolder::create();
   if (!folder) return folder.error();
   fs::path path = input.temporary_folders.emplace_back(std::move(*folder))->path();
-  if (auto error = archive::unpack(file, path)) return *error;
+  const auto found = archive::unpack(file, path, limit);
+  if (!found) return found.error();
+  std::ranges::copy(found->losses, std::back_inserter(damage.losses));
+  std::ranges::copy(found->warnings, std::back_inserter(damage.warnings));
   return path;
 }
 
@@ -69,15 +81,19 @@ std::optional<Error> add_perf_archive(const std::string& path, Input& input) {
   if (!file) return file.error();
   if (!archive::recognises(head_of(**file, 512)))
     return Error{fmt::format("{}: is neither a folder nor an archive; name what perf archive made", path)};
-  const auto folder = unpack(**file, input);
+  archive::Damage damage;
+  const auto folder = unpack(**file, archive::unpacked_limit((*file)->size()), input, damage);
   if (!folder) return Error{fmt::format("{}: {}", path, folder.error().message)};
+  for (const TraceLoss& loss : damage.losses)
+    input.damage.warnings.push_back(
+        fmt::format("{}: {}; copy it again", fs::path(path).filename().string(), loss.detail));
   input.build_id_caches.push_back(*folder);
   return std::nullopt;
 }
 
 /// What the user gives wins, and the user's --symfs has what the pack lacks.
 std::optional<Error> open_pack(const fs::path& folder, Input& input, Options& options) {
-  auto manifest = archive::read_manifest(folder);
+  auto manifest = archive::read_manifest(folder, input.damage);
   if (!manifest) return manifest.error();
   input.is_pack = true;
   Options& packed = manifest->options;
@@ -98,18 +114,24 @@ std::optional<Error> open_pack(const fs::path& folder, Input& input, Options& op
   options.registers.merge(packed.registers);
 
   std::map<std::string, Bytes> opened;
+  std::vector<ImageOption> images;
   for (std::size_t i = 0; i < packed.images.size(); ++i) {
+    if (!is_file(folder / manifest->image_members[i])) continue;
     const auto [bytes, is_new] = opened.try_emplace(manifest->image_members[i]);
     if (is_new) {
       auto file = MappedFile::open(folder / bytes->first);
       if (!file) return Error{fmt::format("the pack lacks {}; make it again", bytes->first)};
       bytes->second = input.images.emplace_back(std::move(*file))->bytes();
     }
-    packed.images[i].bytes = bytes->second;
+    images.emplace_back(packed.images[i]).bytes = bytes->second;
   }
-  options.images.insert(options.images.begin(), packed.images.begin(), packed.images.end());
+  options.images.insert(options.images.begin(), images.begin(), images.end());
+  if (!fs::exists(folder / manifest->input, ignored))
+    return Error{fmt::format("the pack lacks {}; copy or make it again", manifest->input)};
   return open_at(folder / manifest->input, input);
 }
+
+bool is_archive(const Input& input) { return input.file && archive::recognises(head_of(*input.file, 512)); }
 
 /// In an archive that is no pack: the one file or folder that is a recording.
 std::optional<Error> open_contents(const fs::path& folder, Input& input) {
@@ -130,15 +152,21 @@ std::optional<Error> open_contents(const fs::path& folder, Input& input) {
                             [&](const InputFormat& format) { return format.recognises(head); }))
       return std::nullopt;
   }
+  if (!fs::exists(folder / ".build-id", error)) {
+    std::erase_if(places, [&](const fs::path& place) { return place == symbols || !is_file(place); });
+    // A file that is alone may be a bare stream.
+    for (const fs::path& place : places) {
+      if (!open_at(place, input) && (places.size() == 1 || is_archive(input))) return std::nullopt;
+    }
+  }
   return Error{
       fs::exists(folder / ".build-id", error)
           ? "holds only images, as from perf archive; name the perf.data, and give this with --debug-dir"
           : "the archive holds no recording of a known format; unpack it and name the recording"};
 }
 
-std::optional<Error> look_into_archive(Input& input, Options& options) {
-  if (!input.file || !archive::recognises(head_of(*input.file, 512))) return std::nullopt;
-  const auto folder = unpack(*input.file, input);
+std::optional<Error> open_archive(std::uint64_t limit, Input& input, Options& options) {
+  const auto folder = unpack(*input.file, limit, input, input.damage);
   if (!folder) return folder.error();
   if (is_file(*folder / archive::Manifest::file_name)) return open_pack(*folder, input, options);
   if (!is_file(*folder / archive::lone_file)) return open_contents(*folder, input);
@@ -146,6 +174,31 @@ std::optional<Error> look_into_archive(Input& input, Options& options) {
   if (!file) return file.error();
   input.file = std::move(*file);
   input.file_name = fs::path(input.file_name).stem();
+  return std::nullopt;
+}
+
+std::optional<Error> look_into_archive(Input& input, Options& options) {
+  // By the outermost size, so that ratios do not multiply.
+  const std::uint64_t limit = archive::unpacked_limit(input.file ? input.file->size() : 0);
+  for (int depth = 0; !input.is_pack && is_archive(input); ++depth) {
+    if (depth == deepest_archive)
+      return Error{fmt::format("archives are nested more than {} deep; unpack it and name the recording",
+                               deepest_archive)};
+    if (auto error = open_archive(limit, input, options)) return error;
+  }
+  return std::nullopt;
+}
+
+/// For an option that names a text file. What is wrong with its path is for its reader to say.
+std::optional<Error> decompress(std::string& path, Input& input) {
+  const auto file = open_regular_file(path);
+  if (!file || !archive::is_compressed(head_of(**file, 512))) return std::nullopt;
+  archive::Damage damage;
+  const auto folder = unpack(**file, archive::unpacked_limit((*file)->size()), input, damage);
+  if (!folder) return Error{fmt::format("{}: {}", path, folder.error().message)};
+  if (!damage.losses.empty())
+    return Error{fmt::format("{}: {}; copy it again", path, damage.losses.front().detail)};
+  if (is_file(*folder / archive::lone_file)) path = *folder / archive::lone_file;
   return std::nullopt;
 }
 
@@ -165,8 +218,10 @@ void look_into_dsyms(Options& options) {
 
 Result<Input> complete(Input input, Options& options) {
   look_into_dsyms(options);
-  if (const auto error = look_into_archive(input, options))
-    return Error{fmt::format("{}: {}", input.name, error->message)};
+  if (const auto error = look_into_archive(input, options)) return about(input, *error);
+  for (std::string* path : {&options.kallsyms, &options.toc}) {
+    if (auto error = decompress(*path, input)) return *error;
+  }
   for (std::string& path : options.debug_dirs) {
     if (!is_file(path)) continue;
     if (auto error = add_perf_archive(path, input)) return *error;
@@ -183,6 +238,12 @@ Result<Input> complete(Input input, Options& options) {
 }
 
 }  // namespace
+
+Error about(const Input& input, const Error& error) {
+  if (input.damage.losses.empty()) return {fmt::format("{}: {}", input.name, error.message)};
+  return {fmt::format("{}: {}; copy it again. Of the rest: {}", input.name,
+                      input.damage.losses.front().detail, error.message)};
+}
 
 std::vector<std::uint8_t> head_of(const File& file, std::size_t size) {
   std::vector<std::uint8_t> head(std::min(size, file.size()));

@@ -22,6 +22,7 @@ struct Input {
   std::vector<std::string> build_id_caches{};
 
   bool is_pack = false;
+  archive::Damage damage{};
 
   // What was unpacked.
   std::vector<std::unique_ptr<archive::TemporaryFolder>> temporary_folders{};
@@ -31,6 +32,9 @@ struct Input {
 /// A pack adds its own settings to the options.
 Result<Input> open_input(const std::string& path, Options& options);
 Result<Input> open_input(Bytes bytes, Options& options);
+
+/// Names the input, and any damage to its archive, which is then the likely cause.
+Error about(const Input& input, const Error& error);
 
 std::vector<std::uint8_t> head_of(const File& file, std::size_t size);
 

@@ -1,5 +1,6 @@
 // Writes a recording and the files that it needs into one archive.
 
+#include <algorithm>
 #include <map>
 #include <set>
 
@@ -57,7 +58,7 @@ std::optional<Error> add_recording(const Session::State& state, archive::Manifes
   const std::set<std::string> names(state.recording.companions.begin(), state.recording.companions.end());
   for (const std::string& name : names) {
     if (name.starts_with("../")) return Error{"is only a part of the recording; name the folder above it"};
-    const auto file = open_file(state.input.folder + '/' + name);
+    const auto file = open_regular_file(state.input.folder + '/' + name);
     if (!file) return file.error();
     if (name != state.input.file_name) members.push_back({"recording/" + name, *file});
   }
@@ -79,6 +80,15 @@ std::optional<Error> add_given_images(archive::Manifest& manifest, std::vector<a
   return std::nullopt;
 }
 
+/// So that a pack that is cut gives the most: code, without which no trace decodes; the recording, with its
+/// small files first; and then large debug files, which only add names.
+std::pair<int, std::uint64_t> place_of(const archive::Member& member) {
+  constexpr std::uint64_t small_size = 64 * 1024;
+  const std::uint64_t size = member.contents->size();
+  if (member.name.starts_with("recording/")) return {1, size};
+  return {member.name.starts_with("debug/") && size > small_size ? 2 : 0, 0};
+}
+
 }  // namespace
 
 Result<Ledger> pack(const Job& job) {
@@ -97,6 +107,7 @@ Result<Ledger> pack(const Job& job) {
   if (auto error = add_given_images(manifest, members)) return *error;
   for (const auto& [name, bytes] : state.program->used_files().by_name())
     members.push_back({name, borrow_memory(bytes)});
+  std::ranges::stable_sort(members, {}, place_of);
   const std::string text = archive::to_json(manifest, members);
   members.insert(members.begin(),
                  {std::string(archive::Manifest::file_name),

@@ -66,6 +66,25 @@ std::optional<Error> apply_registers(Session::State& state) {
   return std::nullopt;
 }
 
+bool reports_cut(const Recording& recording) {
+  const auto is_cut = [](const TraceLoss& loss) { return loss.cause == GapCause::file_truncated; };
+  for (const TraceStream& stream : recording.streams) {
+    for (const TraceRun& run : stream.runs) {
+      if (std::ranges::any_of(run.losses_after, is_cut)) return true;
+    }
+  }
+  return std::ranges::any_of(recording.losses, is_cut);
+}
+
+/// One cut is one gap, and a format that can see it has placed it better.
+void add_damage(const archive::Damage& damage, Recording& recording) {
+  for (const TraceLoss& loss : damage.losses) {
+    recording.warnings.push_back(loss.detail + "; copy it again");
+    if (loss.cause != GapCause::file_truncated || !reports_cut(recording)) recording.losses.push_back(loss);
+  }
+  std::ranges::copy(damage.warnings, std::back_inserter(recording.warnings));
+}
+
 /// A mistyped folder would otherwise show only as missing images, or not at all.
 void check_folders(Session::State& state) {
   std::vector<std::string> folders = state.options.debug_dirs;
@@ -92,18 +111,16 @@ Result<std::unique_ptr<Session::State>> load(Result<Input> opened, Options& opti
   auto state = std::make_unique<Session::State>();
   state->options = std::move(options);
   const Input& input = state->input = std::move(*opened);
-  const auto about_input = [&](const Error& error) {
-    return Error{fmt::format("{}: {}", input.name, error.message)};
-  };
   auto recording = input.file ? read_recording(input.file, input.folder, state->registry, state->options)
                               : input.folder_format.read(input.folder, state->options);
-  if (!recording) return about_input(recording.error());
+  if (!recording) return about(input, recording.error());
   state->recording = std::move(*recording);
   if (const auto trace_id = state->options.trace_id) {
     if (const auto error = coresight::keep_only_source(*trace_id, state->recording))
-      return about_input(*error);
+      return about(input, *error);
   }
-  if (const auto error = apply_registers(*state)) return about_input(*error);
+  if (const auto error = apply_registers(*state)) return about(input, *error);
+  add_damage(input.damage, state->recording);
   check_folders(*state);
   check_vmlinux(*state);
 

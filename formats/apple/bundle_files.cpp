@@ -5,7 +5,10 @@
 #include <filesystem>
 #include <functional>
 
+#include <fmt/core.h>
 #include <zlib.h>
+
+#include "formats/archive/decompressor.h"
 
 namespace tracedec::apple {
 namespace {
@@ -13,6 +16,12 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr std::size_t buffer_size = 64 * 1024;
+constexpr std::uint64_t largest_in_memory = 1 << 30;
+
+Error too_large(const std::string& name, std::uint64_t limit) {
+  return {fmt::format("{} holds more than the limit of {} MiB; use xctrace export on the bundle", name,
+                      limit >> 20)};
+}
 
 bool is_zlib(const File& file) {
   std::array<std::uint8_t, 2> head{};
@@ -55,7 +64,7 @@ std::shared_ptr<File> BundleFiles::open_packed(const std::string& name) {
   const fs::path path = fs::path(folder_) / name;
   std::error_code ignored;
   if (!fs::is_regular_file(path, ignored)) return borrow_memory({});
-  auto file = open_file(path);
+  auto file = open_regular_file(path);
   if (!file) {
     failure_ = file.error();
     return borrow_memory({});
@@ -72,7 +81,9 @@ std::shared_ptr<File> BundleFiles::open(const std::string& name) {
     failure_ = spool.error();
     return borrow_memory({});
   }
+  const std::uint64_t limit = archive::unpacked_limit(file->size());
   inflate_all(*file, [&](Bytes bytes) {
+    if ((*spool)->size() > limit) failure_ = too_large(name, limit);
     if (auto error = (*spool)->append(bytes)) failure_ = error;
     return !failure_;
   });
@@ -81,14 +92,23 @@ std::shared_ptr<File> BundleFiles::open(const std::string& name) {
 
 std::vector<std::uint8_t> BundleFiles::read(const std::string& name) {
   const std::shared_ptr<File> file = open_packed(name);
+  const bool is_packed = is_zlib(*file);
+  // Measured first, so that nothing is allocated for a file that is refused.
+  std::uint64_t size = is_packed ? 0 : file->size();
+  if (is_packed) inflate_all(*file, [&](Bytes bytes) { return (size += bytes.size()) <= largest_in_memory; });
+  if (size > largest_in_memory) {
+    failure_ = too_large(name, largest_in_memory);
+    return {};
+  }
   std::vector<std::uint8_t> contents;
-  if (is_zlib(*file)) {
+  contents.reserve(size);
+  if (is_packed) {
     inflate_all(*file, [&](Bytes bytes) {
       contents.insert(contents.end(), bytes.begin(), bytes.end());
-      return true;
+      return contents.size() < size;
     });
   } else {
-    contents.resize(file->size());
+    contents.resize(size);
     contents.resize(file->read(0, contents));
   }
   return contents;

@@ -131,7 +131,7 @@ class SampleReader {
       const Thread& thread = thread_of(row.thread);
       const Stack& stack = stack_of(row, thread.pid);
       if (stack.is_damaged && damaged++ == 0)
-        losses.push_back({GapCause::bad_packet, row.offset, row.time_ns, thread.tid});
+        losses.push_back({GapCause::file_damaged, row.offset, row.time_ns, thread.tid});
       const std::uint64_t period = weight.size != 0 ? row[weight] : 1;
       Weights weights;
       weights.add(Weight::samples, 1);

@@ -209,7 +209,7 @@ void IntervalNester::gap(Thread& thread, const Interval& gap) {
     }
   }
   Gap located{
-      .cause = gap.kind == Interval::Kind::truncation ? GapCause::file_truncated : GapCause::bad_packet,
+      .cause = gap.kind == Interval::Kind::truncation ? GapCause::file_truncated : GapCause::file_damaged,
       .offset = gap.instructions,
       .tid = known(thread.at.tid),
       .detail = std::string(values_.texts[gap.location])};

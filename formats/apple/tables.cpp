@@ -113,7 +113,7 @@ class TableParser final : xml::Parser {
         from = {fault->offset};
         continue;
       }
-      visitor_.loss({.cause = fault->is_cut ? GapCause::file_truncated : GapCause::bad_packet,
+      visitor_.loss({.cause = fault->gap_cause(),
                      .input_offset = open_.empty() ? fault->offset : row_offset_,
                      .detail = fault->is_cut ? "the XML ends early; export the table again"
                                              : fmt::format("damaged XML ({})", fault->cause)});
@@ -220,7 +220,7 @@ class TableParser final : xml::Parser {
   }
 
   void lose_row(const char* why) {
-    visitor_.loss({.cause = GapCause::bad_packet, .input_offset = row_offset_, .detail = why});
+    visitor_.loss({.cause = GapCause::file_damaged, .input_offset = row_offset_, .detail = why});
   }
 
   Values& values_;

@@ -139,7 +139,7 @@ Result<CounterNamer> CounterNamer::open(const File& file, const std::string& fol
       paths.insert(entry->path());
   }
   for (const fs::path& path : paths) {
-    if (const auto opened = open_file(path)) add(**opened, path);
+    if (const auto opened = open_regular_file(path)) add(**opened, path);
   }
   return namer;
 }

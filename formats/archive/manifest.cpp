@@ -41,21 +41,39 @@ std::string member_name(const Json& name) {
   return ("/" / fs::path(name.get<std::string>())).lexically_normal().relative_path();
 }
 
-Result<Manifest> parse(const Json& document, const fs::path& folder) {
+void check_member(const Json& listed, const fs::path& folder, Damage& damage) {
+  const std::string name = member_name(listed.at("name"));
+  // JSON cannot hold a name that is not UTF-8.
+  if (name.find("\xef\xbf\xbd") != std::string::npos) return;
+  const auto member = open_regular_file(folder / name);
+  const std::uint64_t size = member ? (*member)->size() : 0;
+  if (member && size == listed.at("size") && crc_of(**member) == listed.at("crc32")) return;
+  const bool is_short = size < listed.at("size");
+  const bool is_recording = name.starts_with("recording/");
+  std::string what = member ? fmt::format("{} is {} in the pack", name, is_short ? "cut short" : "damaged")
+                            : "the pack lacks " + name;
+  std::error_code ignored;
+  if (member && (!is_recording || must_be_whole(folder / name))) {
+    fs::remove(folder / name, ignored);
+    what += ", and is left out";
+  }
+  // What an image's absence costs shows in the gaps for its code.
+  if (!is_recording || (is_short && !damage.losses.empty())) {
+    damage.warnings.push_back(what + "; copy or make it again");
+  } else {
+    damage.losses.push_back({.cause = is_short ? GapCause::file_truncated : GapCause::file_damaged,
+                             .input_offset = is_short ? size : 0,
+                             .detail = is_short ? what : what + ", at a place that is not known"});
+  }
+}
+
+Result<Manifest> parse(const Json& document, const fs::path& folder, Damage& damage) {
   if (document.at("format") != format_name) return Error{"its manifest.json is not that of a pack"};
   if (const int version = document.at("version"); version > Manifest::version) {
     return Error{fmt::format("is a pack of version {}, and this tracedec reads up to {}; use a newer one",
                              version, Manifest::version)};
   }
-  for (const Json& file : document.at("files")) {
-    const std::string name = member_name(file.at("name"));
-    // JSON cannot hold a name that is not UTF-8.
-    if (name.find("\xef\xbf\xbd") != std::string::npos) continue;
-    const auto member = open_file(folder / name);
-    if (!member) return Error{fmt::format("the pack lacks {}; copy or make it again", name)};
-    if ((*member)->size() != file.at("size") || crc_of(**member) != file.at("crc32"))
-      return Error{fmt::format("{} is damaged in the pack; copy or make it again", name)};
-  }
+  for (const Json& file : document.at("files")) check_member(file, folder, damage);
   Manifest manifest{member_name(document.at("input"))};
   Options& options = manifest.options;
   options.raw_protocol = document.value("raw", "");
@@ -97,9 +115,13 @@ std::string to_json(const Manifest& manifest, const std::vector<Member>& members
   return document.dump(2, ' ', false, Json::error_handler_t::replace) + '\n';
 }
 
-Result<Manifest> read_manifest(const fs::path& folder) {
+Result<Manifest> read_manifest(const fs::path& folder, Damage& damage) {
+  constexpr int deepest_value = 16;
+  const auto is_shallow = [](int depth, Json::parse_event_t /*event*/, Json& /*value*/) {
+    return depth <= deepest_value;
+  };
   try {
-    return parse(Json::parse(std::ifstream(folder / Manifest::file_name)), folder);
+    return parse(Json::parse(std::ifstream(folder / Manifest::file_name), is_shallow), folder, damage);
   } catch (const Json::exception& failure) {
     return Error{fmt::format("its manifest.json is damaged ({}); make the pack again", failure.what())};
   }

@@ -21,7 +21,7 @@ struct Manifest {
 
 std::string to_json(const Manifest& manifest, const std::vector<Member>& members);
 
-/// Also checks that the folder has each member whole.
-Result<Manifest> read_manifest(const std::filesystem::path& folder);
+/// Also checks each member. One that is not whole is noted and removed, unless it is trace.
+Result<Manifest> read_manifest(const std::filesystem::path& folder, Damage& damage);
 
 }  // namespace tracedec::archive

@@ -5,11 +5,13 @@
 #include <algorithm>
 #include <charconv>
 
+#include "formats/text/saved_text.h"
+
 namespace tracedec::coresight {
 namespace {
 
 std::string_view trimmed(std::string_view text) {
-  constexpr std::string_view wrapping = " \t\r\"'";
+  constexpr std::string_view wrapping = " \t\f\v\"'";
   text.remove_prefix(std::min(text.find_first_not_of(wrapping), text.size()));
   return text.substr(0, text.find_last_not_of(wrapping) + 1);
 }
@@ -38,9 +40,8 @@ Result<Ini> Ini::read(const File& file) {
   std::vector<std::uint8_t> bytes(file.size());
   bytes.resize(file.read(0, bytes));
 
-  constexpr std::string_view byte_order_mark = "\xef\xbb\xbf";
-  std::string_view text(reinterpret_cast<const char*>(bytes.data()), bytes.size());
-  if (text.starts_with(byte_order_mark)) text.remove_prefix(byte_order_mark.size());
+  const std::string whole = text::saved_text(bytes);
+  std::string_view text = whole;
   Ini ini;
   while (!text.empty()) {
     const std::size_t end = std::min(text.find('\n'), text.size());

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <set>
 #include <tuple>
 #include <utility>
 
@@ -14,6 +15,8 @@ namespace tracedec::coresight {
 namespace {
 
 namespace fs = std::filesystem;
+
+constexpr std::size_t most_devices = 4096;
 
 struct Core {
   std::string name{};  ///< In lower case.
@@ -44,7 +47,11 @@ class SnapshotReader {
     if (!trace) return Error{trace.error().message + "; copy the whole snapshot folder"};
     trace_ = std::move(*trace);
 
-    for (const auto& [key, name] : index.section("device_list").entries) add_device(name);
+    const auto& devices = index.section("device_list").entries;
+    if (devices.size() > most_devices)
+      return Error{
+          fmt::format("the snapshot lists more than {} devices; check its [device_list]", most_devices)};
+    for (const auto& [key, name] : devices) add_device(name);
     for (const std::string& name : parse_list(trace_.section("trace_buffers").text("buffers"))) {
       add_buffer(trace_.section(name), name);
     }
@@ -59,18 +66,35 @@ class SnapshotReader {
   }
 
  private:
-  /// A name that the snapshot gives cannot lead out of its folder.
-  static std::string own_name(std::string name) {
+  /// The entry of a folder that has this name, in any letter case.
+  fs::path spelling_in(const fs::path& folder, const fs::path& name) const {
+    std::error_code error;
+    if (fs::exists(folder_ / folder / name, error)) return name;
+    std::set<fs::path> matches;
+    for (fs::directory_iterator entry(folder_ / folder, error), end; entry != end; entry.increment(error)) {
+      if (lower_case(entry->path().filename().native()) == lower_case(name.native()))
+        matches.insert(entry->path().filename());
+    }
+    return matches.size() == 1 ? *matches.begin() : name;
+  }
+
+  /// A name that the snapshot gives, perhaps as Windows would take it. It cannot lead out of the folder.
+  std::string own_name(std::string name) const {
     std::ranges::replace(name, '\\', '/');
-    return ("/" / fs::path(name)).lexically_normal().relative_path();
+    const bool has_drive = name.find(":/") == 1;
+    const fs::path given = has_drive ? fs::path(name).filename() : fs::path(name);
+    fs::path own;
+    for (const fs::path& part : ("/" / given).lexically_normal().relative_path())
+      own /= spelling_in(own, part);
+    return own;
   }
 
   Result<std::shared_ptr<File>> open(const std::string& name) {
     std::error_code ignored;
-    const fs::path path = folder_ / own_name(name);
-    if (!fs::is_regular_file(path, ignored)) return Error{fmt::format("there is no file {}", name)};
-    recording_.companions.push_back(own_name(name));
-    return open_file(path);
+    const std::string own = own_name(name);
+    if (!fs::is_regular_file(folder_ / own, ignored)) return Error{fmt::format("there is no file {}", name)};
+    recording_.companions.push_back(own);
+    return open_regular_file(folder_ / own);
   }
 
   Result<Ini> read_ini(const std::string& name) {
@@ -232,7 +256,8 @@ class SnapshotReader {
 }  // namespace
 
 bool recognises_snapshot(Bytes head) {
-  return lower_case(std::string(head.begin(), head.end())).find("[snapshot]") != std::string::npos;
+  const auto ini = Ini::read(*borrow_memory(head));
+  return ini && !ini->section("snapshot").name.empty();
 }
 
 Result<Recording> read_snapshot(const std::shared_ptr<File>& index, const std::string& folder) {

@@ -5,6 +5,8 @@
 #include <cstdlib>
 #include <vector>
 
+#include "formats/text/saved_text.h"
+
 namespace tracedec::lttng {
 namespace {
 
@@ -23,7 +25,10 @@ bool is_packet(Bytes bytes, bool is_big_endian) {
 
 std::string text_of(Bytes bytes) {
   const bool is_big_endian = is_packet(bytes, true);
-  if (!is_packet(bytes, is_big_endian)) return {bytes.begin(), bytes.end()};
+  if (!is_packet(bytes, is_big_endian)) {
+    std::string saved = text::saved_text(bytes);
+    return saved.erase(0, saved.find_first_not_of(" \t\n"));
+  }
   std::string text;
   while (bytes.size() >= packet_header_size && is_packet(bytes, is_big_endian)) {
     const auto size_at = [&](std::size_t at) {
@@ -147,12 +152,11 @@ std::string Metadata::setting(std::string_view name) const {
 }
 
 bool is_metadata(Bytes head) {
-  const std::string_view text(reinterpret_cast<const char*>(head.data()), head.size());
-  return is_packet(head, false) || is_packet(head, true) || text.starts_with("/* CTF 1.");
+  return is_packet(head, false) || is_packet(head, true) || text_of(head).starts_with("/* CTF 1.");
 }
 
 Result<Metadata> read_metadata(const std::string& path) {
-  const auto file = open_file(path);
+  const auto file = open_regular_file(path);
   if (!file) return Error{"cannot be opened; check its permissions"};
   std::vector<std::uint8_t> bytes(std::min((*file)->size(), largest_metadata));
   bytes.resize((*file)->read(0, bytes));

@@ -73,7 +73,7 @@ bool is_stream(Bytes head) {
 PacketList find_packets(const File& file, const File* index, const Metadata& metadata) {
   const auto damage_at = [&](std::uint64_t offset) {
     const bool is_cut = file.size() - offset < metadata.header_size;
-    return Damage{is_cut ? GapCause::file_truncated : GapCause::bad_packet, offset};
+    return Damage{is_cut ? GapCause::file_truncated : GapCause::file_damaged, offset};
   };
   PacketList list;
   std::optional<Packet> next = packet_at(file, 0, metadata);

@@ -28,8 +28,8 @@ bool is_file(const fs::path& path) {
 
 bool begins_with(const fs::path& path, bool (*recognise)(Bytes)) {
   if (!is_file(path)) return false;
-  const auto file = open_file(path);
-  std::array<std::uint8_t, 16> head{};
+  const auto file = open_regular_file(path);
+  std::array<std::uint8_t, 64> head{};
   return file && recognise(Bytes(head).first((*file)->read(0, head)));
 }
 

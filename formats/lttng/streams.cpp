@@ -42,7 +42,7 @@ class Decoder {
     scribe_.begin_file(stream.name);
     if (stream.list.damage_before) scribe_.add_damage(*stream.list.damage_before);
     if (stream.list.packets.empty()) return std::nullopt;
-    const auto file = open_file(folder_ / stream.name);
+    const auto file = open_regular_file(folder_ / stream.name);
     if (!file) return file.error();
     // Batches start small again after damage, so that much of it does not mean much copying.
     std::uint64_t limit = batch_size;
@@ -105,7 +105,7 @@ class Decoder {
     const std::size_t last = std::min(ended, packets.size() - 1);
     const Packet& packet = packets[last];
     const bool is_cut = packet.damage_after && packet.content_bits == packet.size * 8;
-    if (ended == last && !is_cut) scribe_.add_damage({GapCause::bad_packet, packet.offset});
+    if (ended == last && !is_cut) scribe_.add_damage({GapCause::file_damaged, packet.offset});
     if (packet.damage_after) scribe_.add_damage(*packet.damage_after);
     return last + 1;
   }
@@ -125,10 +125,10 @@ using Streams = std::map<StreamKey, std::vector<StreamFile>>;
 void add_files(const fs::path& folder, const Trace& trace, Streams& streams, Recording& recording) {
   for (const std::string& name : trace.files) {
     StreamFile stream{&trace, trace.prefix + name};
-    const auto file = open_file(folder / stream.name);
-    const auto index = open_file(folder / trace.prefix / "index" / (name + ".idx"));
+    const auto file = open_regular_file(folder / stream.name);
+    const auto index = open_regular_file(folder / trace.prefix / "index" / (name + ".idx"));
     stream.list = file ? find_packets(**file, index ? index->get() : nullptr, trace.metadata)
-                       : PacketList{Damage{GapCause::bad_packet}};
+                       : PacketList{Damage{GapCause::file_damaged}};
     // LTTng ends the name of each stream file with a number.
     if (stream.list.packets.empty() && std::isdigit(static_cast<unsigned char>(name.back())) == 0) {
       recording.warnings.push_back(fmt::format("{}: holds no packets, and is passed over", stream.name));
@@ -161,7 +161,7 @@ std::int32_t pid_of(const Metadata& metadata) {
 }  // namespace
 
 TraceLoss loss_of_trace(const std::string& prefix, std::string_view fault) {
-  return {.cause = GapCause::bad_packet, .detail = fmt::format("{}metadata: {}", prefix, fault)};
+  return {.cause = GapCause::file_damaged, .detail = fmt::format("{}metadata: {}", prefix, fault)};
 }
 
 Result<Journal> read_streams(const std::string& folder, const std::vector<Trace>& traces,

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <sstream>
 
 #include <fmt/core.h>
 
@@ -10,6 +11,7 @@
 #include "formats/oprofile/log.h"
 #include "formats/oprofile/sample_file.h"
 #include "formats/oprofile/sample_path.h"
+#include "formats/text/saved_text.h"
 #include "formats/text/text.h"
 
 namespace tracedec::oprofile {
@@ -18,6 +20,9 @@ namespace {
 namespace fs = std::filesystem;
 using Code = SamplePath::Code;
 using Basis = RecordedPlace::Basis;
+
+/// Of a longer one, the end is read, where the latest runs are.
+constexpr std::uint64_t largest_log = 16 << 20;
 
 /// The folder of one run, relative to the one that was named.
 std::optional<fs::path> run_in(const fs::path& folder) {
@@ -55,7 +60,7 @@ class Reader {
   std::shared_ptr<File> open(const fs::path& relative) {
     std::error_code ignored;
     if (!fs::is_regular_file(folder_ / relative, ignored)) return nullptr;
-    const auto file = open_file(folder_ / relative);
+    const auto file = open_regular_file(folder_ / relative);
     const std::string name = relative.lexically_normal();
     if (file && !name.starts_with("..")) recording_.companions.push_back(name);
     return file ? *file : nullptr;
@@ -63,10 +68,13 @@ class Reader {
 
   std::vector<std::string> lines_of(const fs::path& relative) {
     const auto file = open(relative);
-    std::vector<std::uint8_t> bytes(file ? file->size() : 0);
-    if (file) bytes.resize(file->read(0, bytes));
-    const auto lines = split_lines(bytes);
-    return {lines.begin(), lines.end()};
+    std::vector<std::uint8_t> bytes(file ? std::min(file->size(), largest_log) : 0);
+    if (file) bytes.resize(file->read(file->size() - bytes.size(), bytes));
+    std::istringstream whole(text::saved_text(bytes));
+    std::vector<std::string> lines;
+    for (std::string line; std::getline(whole >> std::ws, line);)
+      lines.push_back(line.erase(line.find_last_not_of(" \t") + 1));
+    return lines;
   }
 
   void read_abi() {
@@ -101,7 +109,7 @@ class Reader {
     if (!path) return;
     const auto file = open(run_ / name);
     auto samples = file ? read_sample_file(*file, abi_) : Error{"it cannot be opened; check its permissions"};
-    if (!samples) return lose(GapCause::bad_packet, 0, name, "left out, as " + samples.error().message);
+    if (!samples) return lose(GapCause::file_damaged, 0, name, "left out, as " + samples.error().message);
     if (samples->cut_at)
       lose(GapCause::file_truncated, *samples->cut_at, name, "it ends early; copy it again");
     files_.emplace_back(std::move(*path), std::move(*samples));

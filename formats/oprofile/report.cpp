@@ -111,9 +111,8 @@ Result<Recording> read_report(const std::shared_ptr<File>& file, const std::stri
   if (const auto& fault = document.fault) {
     const std::string detail = "the XML breaks off at " + fault->cause + "; run opreport --xml again";
     if (recording.samples == 0) return Error{detail};
-    recording.losses.push_back({.cause = fault->is_cut ? GapCause::file_truncated : GapCause::bad_packet,
-                                .input_offset = fault->offset,
-                                .detail = detail});
+    recording.losses.push_back(
+        {.cause = fault->gap_cause(), .input_offset = fault->offset, .detail = detail});
     recording.warnings.push_back(detail);
   }
   return recording;

@@ -9,6 +9,24 @@
 
 namespace tracedec::xml {
 
+namespace {
+
+constexpr std::size_t deepest_element = 1000;
+constexpr std::int64_t largest_token = 8 << 20;
+
+/// The size of a byte order mark and the blanks after it, which XML does not allow before its declaration.
+std::size_t leading_blanks(std::string_view head) {
+  const std::size_t mark = head.starts_with("\xef\xbb\xbf") ? 3 : 0;
+  return std::min(head.find_first_not_of(" \t\r\n", mark), head.size());
+}
+
+}  // namespace
+
+void Parser::exceed(const char* limit) {
+  exceeded_limit_ = limit;
+  stop();
+}
+
 void Parser::set_handlers() {
   XML_SetUserData(parser_, this);
   XML_SetElementHandler(
@@ -16,7 +34,7 @@ void Parser::set_handlers() {
       [](void* self, const char* name, const char** attributes) {
         Parser& parser = *static_cast<Parser*>(self);
         parser.text_.clear();
-        ++parser.open_elements_;
+        if (++parser.open_elements_ > deepest_element) parser.exceed("elements are nested too deeply");
         if (!parser.is_stopped_) parser.start(name, Attributes(attributes));
       },
       [](void* self, const char* name) {
@@ -26,7 +44,8 @@ void Parser::set_handlers() {
         parser.text_.clear();
       });
   XML_SetCharacterDataHandler(parser_, [](void* self, const char* text, int size) {
-    static_cast<Parser*>(self)->text_.append(text, size);
+    Parser& parser = *static_cast<Parser*>(self);
+    if (std::ssize(parser.text_.append(text, size)) > largest_token) parser.exceed("a text is too long");
   });
   XML_SetCdataSectionHandler(
       parser_, [](void* self) { static_cast<Parser*>(self)->is_in_cdata_ = true; },
@@ -46,7 +65,12 @@ void Parser::set_handlers() {
 
 bool Parser::feed(std::string_view text, bool is_last) {
   fed_bytes_ += std::ssize(text);
-  return XML_Parse(parser_, text.data(), static_cast<int>(text.size()), is_last ? 1 : 0) == XML_STATUS_OK;
+  if (XML_Parse(parser_, text.data(), static_cast<int>(text.size()), is_last ? 1 : 0) != XML_STATUS_OK)
+    return false;
+  // Expat keeps a tag or a comment until it ends.
+  parsed_bytes_ = std::max<std::int64_t>(parsed_bytes_, XML_GetCurrentByteIndex(parser_));
+  if (fed_bytes_ - parsed_bytes_ > largest_token) exceed("a tag or comment is too long");
+  return exceeded_limit_ == nullptr;
 }
 
 void Parser::deliver_plain() {
@@ -93,13 +117,23 @@ std::size_t Parser::consume(std::string_view text) {
 
 std::optional<Fault> Parser::parse_from(const File& file, std::uint64_t from, std::string_view opening) {
   std::vector<char> piece(std::min<std::uint64_t>(file.size(), 64 * 1024));
-  const std::unique_ptr<XML_ParserStruct, decltype(&XML_ParserFree)> owner(XML_ParserCreate(nullptr),
-                                                                           XML_ParserFree);
+  const bool is_from_start = from == 0;
+  const std::size_t head_size = std::min<std::size_t>(piece.size(), is_from_start ? 4096 : 0);
+  const std::string_view head(piece.data(),
+                              file.read(0, {reinterpret_cast<std::uint8_t*>(piece.data()), head_size}));
+  // A shell that saves UTF-16 leaves the declaration saying UTF-8.
+  const bool is_utf16 = head.starts_with("\xff\xfe") || head.starts_with("\xfe\xff");
+  const std::string_view blanks = head.substr(0, leading_blanks(head));
+  from += blanks.size();
+  const std::unique_ptr<XML_ParserStruct, decltype(&XML_ParserFree)> owner(
+      XML_ParserCreate(is_utf16 ? "UTF-16" : nullptr), XML_ParserFree);
   parser_ = owner.get();
   is_stopped_ = declares_entity_ = is_in_cdata_ = false;
   is_plain_document_ = true;
-  fed_bytes_ = 0;
-  unfed_lines_ = open_elements_ = 0;
+  exceeded_limit_ = nullptr;
+  fed_bytes_ = parsed_bytes_ = 0;
+  open_elements_ = 0;
+  unfed_lines_ = std::ranges::count(blanks, '\n');
   unfed_bytes_ = static_cast<std::int64_t>(from - opening.size());
   set_handlers();
   if (!opening.empty()) feed(opening);
@@ -109,11 +143,12 @@ std::optional<Fault> Parser::parse_from(const File& file, std::uint64_t from, st
     if (size == 0 && feed("", true)) return std::nullopt;
     used = size > 0 ? consume({piece.data(), size}) : 0;
   }
-  if (is_stopped_ && !declares_entity_) return std::nullopt;
+  if (is_stopped_ && !declares_entity_ && exceeded_limit_ == nullptr) return std::nullopt;
   const char* cause = declares_entity_ ? "entities are not read" : XML_ErrorString(XML_GetErrorCode(parser_));
+  if (exceeded_limit_ != nullptr) cause = exceeded_limit_;
   const std::string line =
-      from == 0 ? fmt::format("line {}: ", XML_GetCurrentLineNumber(parser_) + unfed_lines_) : "";
-  return Fault{offset(), line + cause, size == 0, declares_entity_};
+      is_from_start ? fmt::format("line {}: ", XML_GetCurrentLineNumber(parser_) + unfed_lines_) : "";
+  return Fault{offset(), line + cause, size == 0, declares_entity_, exceeded_limit_ != nullptr};
 }
 
 void Parser::stop() {
@@ -123,7 +158,7 @@ void Parser::stop() {
 
 std::uint64_t Parser::offset() const {
   if (plain_offset_) return unfed_bytes_ + fed_bytes_ + *plain_offset_;
-  return unfed_bytes_ + std::max<XML_Index>(XML_GetCurrentByteIndex(parser_), 0);
+  return unfed_bytes_ + std::max<std::int64_t>(XML_GetCurrentByteIndex(parser_), parsed_bytes_);
 }
 
 std::string root_of(Bytes head) {

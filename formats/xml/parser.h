@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "core/files.h"
+#include "core/trace.h"
 #include "formats/xml/plain_element.h"
 
 struct XML_ParserStruct;
@@ -39,6 +40,12 @@ struct Fault {
   std::string cause{};  ///< With its line, if the file was read from its start.
   bool is_cut = false;  ///< All was well until the file ended.
   bool declares_entity = false;
+  bool is_over_limit = false;
+
+  GapCause gap_cause() const {
+    if (is_over_limit) return GapCause::over_limit;
+    return is_cut ? GapCause::file_truncated : GapCause::file_damaged;
+  }
 };
 
 /// Reads a document a piece at a time. One that declares entities is refused, so none is ever fetched or
@@ -71,6 +78,7 @@ class Parser {
 
  private:
   void set_handlers();
+  void exceed(const char* limit);
   bool feed(std::string_view text, bool is_last = false);
   /// Returns how much of the text was used, or 0 to end the parse.
   std::size_t consume(std::string_view text);
@@ -82,7 +90,8 @@ class Parser {
   PlainElement plain_;
   std::optional<std::uint32_t> plain_offset_;  // Of the present tag, in a record that expat does not see.
   std::int64_t fed_bytes_ = 0;
-  std::int64_t unfed_bytes_ = 0;  // What an offset in the file has more than one of expat's.
+  std::int64_t parsed_bytes_ = 0;  // Of those.
+  std::int64_t unfed_bytes_ = 0;   // What an offset in the file has more than one of expat's.
   std::uint64_t unfed_lines_ = 0;
   std::size_t open_elements_ = 0;
   bool is_in_cdata_ = false;
@@ -90,6 +99,7 @@ class Parser {
   std::string text_;
   bool is_stopped_ = false;
   bool declares_entity_ = false;
+  const char* exceeded_limit_ = nullptr;
 };
 
 }  // namespace tracedec::xml

@@ -110,7 +110,7 @@ TEST_CASE("a bundle is read from a zip file, from standard input and from a pack
   CHECK(fold(word(folder / "pack")) == folded);
 
   fs::resize_file(folder / "a.zip", fs::file_size(folder / "a.zip") / 2 + 1);
-  CHECK(contains(run("report " + zip).err, "cut short or damaged"));
+  CHECK(contains(run("report " + zip).err, "the archive is cut short"));
 }
 
 TEST_CASE("of several runs the last is read") {

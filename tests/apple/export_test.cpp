@@ -126,7 +126,27 @@ TEST_CASE("ids reach across nodes, and start again with each root") {
   CHECK(input.folded() == "f 140\ng 140\nh 140\n");
   const std::string messages = run("report" + input.path).err;
   CHECK(contains(messages, "the other table is left out"));
-  CHECK(contains(messages, "1 bad-packet"));
+  CHECK(contains(messages, "1 file-damaged"));
+}
+
+TEST_CASE("an export opens after blank lines, and as UTF-16 that says it is UTF-8") {
+  std::string text = document(profile(sample("<sentinel/>")));
+  text.insert(text.find("?>"), R"( encoding="UTF-8")");
+  CHECK(Export("\xef\xbb\xbf\r\n  " + text).folded() == "[unknown] 1\n");
+  std::string wide = "\xff\xfe";
+  for (const char letter : text) wide += {letter, '\0'};
+  CHECK(Export(wide).folded() == "[unknown] 1\n");
+}
+
+TEST_CASE("a row past a limit is a gap, and the next is read") {
+  std::string nested;
+  for (int depth = 0; depth < 1001; ++depth) nested += "<a>";
+  const std::string filler(9 << 20, 'x');
+  for (const std::string& bad : {nested, "<a>" + filler, "<a b='" + filler}) {
+    const Export input(document(profile(sample("<sentinel/>") + "<row>" + bad + sample("<sentinel/>"))));
+    CHECK(input.folded() == "[unknown] 2\n");
+    CHECK(contains(run("report" + input.path).err, "1 over-limit"));
+  }
 }
 
 TEST_CASE("samples without a stack count") {

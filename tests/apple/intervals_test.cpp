@@ -207,7 +207,7 @@ TEST_CASE("a table of gaps alone reports them") {
 TEST_CASE("damage costs only its row") {
   std::string text = document(intervals(small));
   const std::size_t third = text.find(row(small[2]));
-  std::string cause = "bad-packet";
+  std::string cause = "file-damaged";
   std::string expected = "m 10\nm;a 200\nm;b 4000\n";
   SUBCASE("broken XML") { text.replace(third + 20, 3, "<<&"); }
   SUBCASE("no number") { text.replace(text.find("1200"), 4, "1.20"); }

@@ -2,6 +2,8 @@
 
 #include "formats/lttng/reader.h"
 
+#include <algorithm>
+
 #include <doctest/doctest.h>
 #include <fmt/core.h>
 
@@ -263,15 +265,15 @@ TEST_CASE("damage loses only itself") {
   fs::resize_file(stream, 9);
   expect(0, GapCause::file_truncated, 0);
   overwrite(stream, folder, 0, "no magic");
-  expect(4, GapCause::bad_packet, 0);
+  expect(4, GapCause::file_damaged, 0);
   overwrite(stream, folder, packet + 20, "\x09");  // No such channel.
-  expect(4, GapCause::bad_packet, packet);
+  expect(4, GapCause::file_damaged, packet);
   overwrite(stream, folder, packet + 60, "\x01");  // A size far beyond the file.
-  expect(6, GapCause::bad_packet, 2 * packet);
+  expect(6, GapCause::file_damaged, 2 * packet);
   overwrite(stream, folder, third_event, "\x7f");  // No such event.
-  expect(5, GapCause::bad_packet, packet);
+  expect(5, GapCause::file_damaged, packet);
   overwrite(stream, folder, third_event + 9, "\x01");  // A time after the packet's end.
-  expect(5, GapCause::bad_packet, packet);
+  expect(5, GapCause::file_damaged, packet);
   overwrite(stream, folder, 24, "\x01");  // The other stream's instance.
   CHECK(Outline(folder.path()).threads[11] == "w( )");
   CHECK(Outline(folder.path()).threads[10] == "a( ) b( ) a( ) b( ) a( ) b( )");
@@ -280,6 +282,19 @@ TEST_CASE("damage loses only itself") {
   const Finished finished = run("decode --show none --quiet " + word(folder.path()));
   CHECK(finished.status == 0);
   CHECK(finished.err.empty());
+}
+
+TEST_CASE("metadata that an editor saved is read, and an index that is a FIFO is not waited for") {
+  const ScratchFolder folder;
+  const fs::path trace = CtfWriter({.uuid = 1}).play("+a -a").save(folder);
+  const std::string whole = read_file(trace / "metadata");
+  std::string text = "\xef\xbb\xbf\r\n" + whole.substr(whole.find("/* CTF"));
+  std::ranges::replace(text, '\n', '\r');
+  folder.write((trace / "metadata").native(), text);
+  shell_output("cd " + word(trace) + " && rm -rf index && mkdir index && mkfifo index/ch_0.idx");
+  const Outline outline(folder.path());
+  CHECK(outline.calls == 1);
+  CHECK(outline.gaps.empty());
 }
 
 TEST_CASE("a trace with bad metadata is a loss beside others, and an error alone") {

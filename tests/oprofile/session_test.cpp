@@ -182,9 +182,18 @@ Nr. samples lost reported by perf_events kernel: 11
   CHECK(summary["samples"] == 100);
   CHECK(summary["discarded_events"] == 16);
   CHECK(summary["gap_counts"] ==
-        json::parse(R"({"bad-packet":1,"file-truncated":2,"events-discarded":2,"not-recorded":1})"));
+        json::parse(R"({"file-damaged":1,"file-truncated":2,"events-discarded":2,"not-recorded":1})"));
   CHECK(contains(finished.err, "zeroed.so"));
   CHECK(contains(finished.err, "40 samples more"));
+}
+
+TEST_CASE("a log that an editor saved is read") {
+  const Session session;
+  session.write("{root}/opt/app", sample_file({{1, 10}}));
+  session.folder.write(
+      "oprofile_data/samples/operf.log",
+      "\xef\xbb\xbfProfiling started at Mon\r  Nr. samples lost due to no permanent mapping: 5 \r");
+  CHECK(json::parse(run("report -o /dev/null --summary -" + session.input()).out)["discarded_events"] == 5);
 }
 
 TEST_CASE("opreport's XML has its own names, unless the image is there") {

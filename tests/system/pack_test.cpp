@@ -37,6 +37,16 @@ int main(void) { for (int i = 0; i < 9; i++) twice(i); })");
                     input));
   }
 
+  /// The count of instructions and of each kind of gap.
+  std::string outcome(const std::string& input) const {
+    return output("tracedec decode --show none --summary - " + input +
+                  " | jq -jc '[.instructions, .gap_counts]'");
+  }
+
+  std::string messages(const std::string& input) const {
+    return shell(in_folder("tracedec decode --show none " + input)).err;
+  }
+
   std::string refusal(const std::string& input) const {
     const Finished finished = shell(in_folder("tracedec decode " + input));
     CHECK(finished.status == 1);
@@ -131,16 +141,87 @@ TEST_CASE_FIXTURE(Moved, "no entry leads out of an archive") {
   CHECK(read_file(folder / "outside/kept") == "as it was");
 }
 
-TEST_CASE_FIXTURE(Moved, "a pack that is cut, incomplete or from a later version is refused by name") {
+TEST_CASE_FIXTURE(Moved, "every kind of compression opens, nested or with junk after it") {
+  output(fmt::format("cp {} {} .", recording("pt-demo"), word(testdata("pt-demo/demo"))));
+  const std::string clean = outcome("perf.data");
+  for (const char* command : {"xz -c perf.data", "gzip -c perf.data | zstd -qc",
+                              "head -c 999 perf.data | gzip; tail -c +1000 perf.data | gzip",
+                              "gzip -k perf.data && tar -c demo perf.data.gz"}) {
+    output(fmt::format("({}) > packed", command));
+    CHECK_MESSAGE(outcome("packed") == clean, command);
+  }
+  for (const char* command : {"gzip -c perf.data", "zstd -qc perf.data", "tar -c demo perf.data"}) {
+    for (const int lines : {9, 999}) {
+      output(fmt::format("({}; seq {}) > packed", command, lines));
+      CHECK_MESSAGE(outcome("packed") == clean, command);
+      CHECK_MESSAGE(contains(messages("packed"), "no part of it"), command);
+    }
+  }
+}
+
+TEST_CASE_FIXTURE(Moved, "a cut archive gives what the cut recording gives") {
+  output(fmt::format("cp {} {} . && head -c 9000 perf.data > part", recording("pt-demo"),
+                     word(testdata("pt-demo/demo"))));
+  const std::string expected = outcome("part --image demo");
+  REQUIRE(contains(expected, "file-truncated"));
+  REQUIRE(!expected.starts_with("[0,"));
+  output(
+      "tar -cf whole.tar demo perf.data && head -c $(($(grep -abo PERFILE2 whole.tar | cut -d: -f1) + $(stat "
+      "-c%s part))) whole.tar > cut.tar");
+  // Without its checksum and length.
+  output("gzip -c cut.tar | head -c -8 > cut.tgz");
+  for (const char* name : {"cut.tar", "cut.tgz"}) {
+    CHECK(outcome(name + std::string(" --image demo")) == expected);
+    CHECK(contains(messages(name), "the archive is cut short"));
+  }
+}
+
+TEST_CASE_FIXTURE(Moved, "damage to an archive is a gap, and costs no other member") {
+  output(fmt::format("cp {} {} . && seq 999 > notes", recording("pt-demo"), word(testdata("pt-demo/demo"))));
+  const std::string instructions = split(outcome("perf.data"), ',').front();
+  std::string cause = "file-damaged";
+  SUBCASE("a wrong checksum") { output("(gzip -c perf.data | head -c -8; printf 12345678) > bad"); }
+  SUBCASE("a zeroed header") {
+    output(
+        "touch empty && "
+        "tar -cf bad empty notes demo perf.data && dd if=/dev/zero of=bad bs=512 seek=1 count=2 "
+        "conv=notrunc");
+  }
+  SUBCASE("a cut between members") {
+    output("tar -b1 -c demo perf.data | head -c -1024 > bad");
+    cause = "file-truncated";
+  }
+  CHECK(outcome("bad") == fmt::format(R"({},{{"{}":1}}])", instructions, cause));
+}
+
+TEST_CASE_FIXTURE(Moved, "a part of an image is not taken for the whole") {
+  output(fmt::format("cp {} {} . && tar -b1 -c perf.data demo | head -c -1600 > cut", recording("pt-demo"),
+                     word(testdata("pt-demo/demo"))));
+  CHECK(contains(messages("cut"), "demo is not whole, and is left out"));
+  CHECK(outcome("cut").starts_with("[0,"));
+}
+
+TEST_CASE_FIXTURE(Moved, "an archive past a limit is refused") {
+  output(
+      "truncate -s 100G large && tar -Scf sparse large && echo | gzip | gzip | gzip | gzip | gzip > nested");
+  CHECK(contains(refusal("sparse"), "the limit for its size"));
+  CHECK(contains(refusal("nested"), "nested more than 4 deep"));
+}
+
+TEST_CASE_FIXTURE(Moved,
+                  "a pack that is cut or incomplete gives what it has, and a later version is refused") {
   output("tracedec pack -o pack" + recording("pt-demo") +
-         "&& mkdir all && tar -C all -xf pack && head -c -900 pack > cut");
-  CHECK(contains(refusal("cut"), "cut: the archive is cut short"));
+         "&& mkdir all && tar -C all -xf pack && zstd -dc pack | head -c -2500 > cut");
+  CHECK(contains(messages("cut"), "the archive is cut short"));
+  CHECK(contains(outcome("cut"), "file-truncated"));
+  CHECK(!outcome("cut").starts_with("[0,"));
   output("tar -C all -cf incomplete manifest.json recording");
-  CHECK(contains(refusal("incomplete"), "the pack lacks symfs/demo"));
+  CHECK(contains(messages("incomplete"), "the pack lacks symfs/demo"));
   output(
       "cp -r all changed && printf X | dd of=changed/symfs/demo seek=999 bs=1 conv=notrunc && tar -C changed "
       "-cf damaged .");
-  CHECK(contains(refusal("damaged"), "symfs/demo is damaged"));
+  CHECK(contains(messages("damaged"), "symfs/demo is damaged"));
+  CHECK(outcome("damaged").starts_with("[0,"));
   output(R"(sed -i 's/"version": 1/"version": 2/' all/manifest.json && tar -C all -cf later .)");
   CHECK(contains(refusal("later"), "version 2"));
 }

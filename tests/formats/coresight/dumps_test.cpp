@@ -183,6 +183,22 @@ Result<Recording> read_snapshot(const std::filesystem::path& folder) {
   return coresight::read_snapshot(*open_file(folder / "snapshot.ini"), folder);
 }
 
+TEST_CASE("a snapshot opens as Windows or an old editor saves it") {
+  const ScratchFolder folder;
+  const auto utf16 = [](std::u16string_view text) {
+    return std::string(reinterpret_cast<const char*>(text.data()), 2 * text.size());
+  };
+  folder.write("snapshot.ini", "[ Snapshot ]\r[trace]\rmetadata=TRACE.INI\r");
+  folder.write("trace.ini", utf16(u"\ufeff[trace_buffers]\r\nbuffers=one\r\n[one]\r\nformat=source_data\r\n"
+                                  u"file=SUB\\größe €😀.BIN, C:\\Users\\you\\b.bin\r\n"));
+  folder.write("sub/größe €😀.bin", "one ");
+  folder.write("b.bin", "two");
+  const auto recording = read_snapshot(folder.path());
+  REQUIRE(recording);
+  CHECK(recording->losses.empty());
+  CHECK(sketch(recording->streams.at(0)) == "~one two");
+}
+
 TEST_CASE("a snapshot's faults cost only what they touch") {
   const ScratchFolder folder;
   folder.write(
