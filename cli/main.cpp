@@ -4,6 +4,7 @@
 
 #include "cli/arguments.h"
 #include "cli/interruption.h"
+#include "cli/shrunk_files.h"
 
 int main(int argc, char** argv) {
   using tracedec::cli::Exit;
@@ -12,6 +13,7 @@ int main(int argc, char** argv) {
   std::signal(SIGPIPE, SIG_IGN);
   std::signal(SIGXFSZ, SIG_IGN);
   tracedec::cli::interruption::install();
+  tracedec::cli::survive_shrunk_files();
   try {
     const auto parsed = tracedec::cli::parse_arguments(argc, argv);
     const Request* request = std::get_if<Request>(&parsed);

@@ -28,7 +28,7 @@ AddressHistory::AddressHistory(const Sideband& sideband, const std::vector<Mappi
     for (; task != tasks.end() && (*task)->moment <= record->moment; ++task) apply(**task, sideband.timed);
     if (record->kernel) continue;
     if (!names_jit_dump(record->path)) {
-      apply(images_.look_into_archive(*record));
+      apply(images_.look_into_archive(*record), warnings);
     } else if (const auto [writer, is_new] = jit_dumps.try_emplace(record->path, record->pid); is_new) {
       add_generated(*record, load_jit_dump(record->path, sideband, images, warnings));
     } else if (writer->second != record->pid) {
@@ -40,20 +40,14 @@ AddressHistory::AddressHistory(const Sideband& sideband, const std::vector<Mappi
   for (; task != tasks.end(); ++task) apply(**task, sideband.timed);
 
   for (const Mapping& mapping : given) {
-    map(shared_, mapping);
-    map(guest_, mapping);
-    for (AddressSpace& space : spaces_) map(space, mapping);
+    shared_.map(with_one_bias(shared_, mapping));
+    guest_.map(with_one_bias(guest_, mapping));
+    for (SpaceLayers::Layer& layer : layers_.all()) layer.space.map(with_one_bias(layer.space, mapping));
   }
 }
 
-AddressSpace& AddressHistory::begin_era(std::int32_t pid, Moment from, AddressSpace space) {
-  std::vector<Era>& eras = processes_[pid];
-  eras.push_back({from, &spaces_.emplace_back(std::move(space)), false, eras.back().generated});
-  return spaces_.back();
-}
-
 void AddressHistory::begin_program(std::int32_t pid, Moment from) {
-  processes_[pid].push_back({from, &spaces_.emplace_back(&shared_), false});
+  processes_[pid].push_back({from, &layers_.add_empty(pid), false});
 }
 
 void AddressHistory::apply(const TaskRecord& task, bool timed) {
@@ -62,7 +56,7 @@ void AddressHistory::apply(const TaskRecord& task, bool timed) {
   if (task.kind != TaskRecord::Kind::fork || task.pid == task.parent_pid) return;
   const auto parent = processes_.find(task.parent_pid);
   if (parent == processes_.end()) return begin_program(task.pid, task.moment);
-  Era era{task.moment, parent->second.back().space, true, parent->second.back().generated};
+  Era era{task.moment, parent->second.back().top, true, parent->second.back().generated};
   for (Generated& generated : era.generated) generated.until = std::min(generated.until, task.moment);
   processes_[task.pid].push_back(std::move(era));
 }
@@ -73,7 +67,7 @@ void AddressHistory::add_generated(const MappingRecord& record, CodeChanges chan
       {&generated_.emplace_back(std::move(changes)), ~Moment{0}});
 }
 
-void AddressHistory::apply(const MappingRecord& record) {
+void AddressHistory::apply(const MappingRecord& record, std::vector<std::string>& warnings) {
   const std::uint64_t size = std::min(record.size, no_address - record.start);
   // A JIT's list of names goes by address.
   const std::uint64_t offset = is_anonymous(record.path) ? record.start : record.file_offset;
@@ -81,30 +75,41 @@ void AddressHistory::apply(const MappingRecord& record) {
                         offset,       images_.add(record),
                         false,        !may_hold_generated_code(record.path)};
   if (record.pid == unknown_id) {
-    map(shared_, mapping);
+    shared_.map(with_one_bias(shared_, mapping));
     return;
   }
   if (!processes_.contains(record.pid)) begin_program(record.pid, 0);
-  Era& era = processes_[record.pid].back();
-  if (era.from != record.moment && replaces_code(*era.space, mapping)) {
-    map(begin_era(record.pid, record.moment, era.space->successor()), mapping);
-    return;
+  std::vector<Era>& eras = processes_[record.pid];
+  Era& era = eras.back();
+  if (era.top->depth > SpaceLayers::most_layers) {
+    warnings.push_back(
+        fmt::format("process {} has too many mappings, so its earlier ones are dropped and their code is "
+                    "missing; record a shorter run",
+                    record.pid));
+    eras.push_back({record.moment, &layers_.add_empty(record.pid), false, era.generated});
+  } else if (era.from != record.moment && replaces_code(*era.top, mapping)) {
+    eras.push_back({record.moment, &layers_.add_successor(*era.top, record.pid), false, era.generated});
+  } else if (std::exchange(era.inherited, false) || !era.top->takes_more()) {
+    era.top = &layers_.add_successor(*era.top, record.pid);
   }
-  if (std::exchange(era.inherited, false)) era.space = &spaces_.emplace_back(era.space->successor());
-  map(*era.space, mapping);
+  SpaceLayers::Layer& top = *eras.back().top;
+  SpaceLayers::map(top, with_one_bias(top.space, mapping));
 }
 
-bool AddressHistory::replaces_code(const AddressSpace& space, const Mapping& mapping) const {
-  return std::ranges::any_of(space.overlapping(mapping.start, mapping.end), [&](const Mapping& old) {
-    if (images_.is_anonymous(old.image) && images_.is_anonymous(mapping.image)) return false;
-    return !images_.same_file(old.image, mapping.image) || old.bias() != mapping.bias();
-  });
+bool AddressHistory::replaces_code(const SpaceLayers::Layer& top, const Mapping& mapping) const {
+  for (std::uint64_t address = mapping.start; address < mapping.end;) {
+    const auto [start, end, old] = SpaceLayers::stretch_at(top, address);
+    address = end;
+    if (old == nullptr || (images_.is_anonymous(old->image) && images_.is_anonymous(mapping.image))) continue;
+    if (!images_.same_file(old->image, mapping.image) || old->bias() != mapping.bias()) return true;
+  }
+  return false;
 }
 
-void AddressHistory::map(AddressSpace& space, Mapping mapping) {
+Mapping AddressHistory::with_one_bias(const AddressSpace& space, Mapping mapping) {
   if (space.bias_of(mapping.image).value_or(mapping.bias()) != mapping.bias())
     mapping.image = images_.twin(mapping.image, mapping.bias());
-  space.map(mapping);
+  return mapping;
 }
 
 std::span<const AddressHistory::Era> AddressHistory::eras_of(std::int32_t pid) const {
@@ -134,7 +139,7 @@ const AddressSpace& AddressHistory::at(std::int32_t pid, Moment moment) const {
   if (pid == guest_pid) return guest_;
   const Era* era = era_at(pid, moment);
   if (era == nullptr) return view(shared_, kernel_changes_, moment);
-  const AddressSpace* space = era->space;
+  const AddressSpace* space = &era->top->space;
   for (const auto& [changes, until] : era->generated)
     space = &view(*space, *changes, std::min(moment, until));
   return view(*space, kernel_changes_, moment);

@@ -10,6 +10,7 @@
 #include "core/sideband.h"
 #include "symbolize/image_store.h"
 #include "symbolize/kernel/memory.h"
+#include "symbolize/space_layers.h"
 
 namespace tracedec {
 
@@ -37,21 +38,20 @@ class AddressHistory {
   };
   struct Era {
     Moment from;
-    AddressSpace* space;
+    SpaceLayers::Layer* top;
     bool inherited;  // Still the parent's, and copied before it changes.
     std::vector<Generated> generated{};
   };
 
   std::span<const Era> eras_of(std::int32_t pid) const;
   void apply(const TaskRecord& task, bool timed);
-  void apply(const MappingRecord& record);
+  void apply(const MappingRecord& record, std::vector<std::string>& warnings);
   void add_generated(const MappingRecord& record, CodeChanges changes);
   void begin_program(std::int32_t pid, Moment from);
   const Era* era_at(std::int32_t pid, Moment moment) const;
   const AddressSpace& view(const AddressSpace& below, const CodeChanges& changes, Moment moment) const;
-  AddressSpace& begin_era(std::int32_t pid, Moment from, AddressSpace space);
-  bool replaces_code(const AddressSpace& space, const Mapping& mapping) const;
-  void map(AddressSpace& space, Mapping mapping);
+  bool replaces_code(const SpaceLayers::Layer& top, const Mapping& mapping) const;
+  Mapping with_one_bias(const AddressSpace& space, Mapping mapping);
 
   ImageStore& images_;
   AddressSpace shared_;
@@ -60,7 +60,7 @@ class AddressHistory {
   std::deque<CodeChanges> generated_;
   mutable std::mutex views_mutex_;
   mutable std::map<std::tuple<const AddressSpace*, const CodeChanges*, Moment>, AddressSpace> views_;
-  std::deque<AddressSpace> spaces_;
+  SpaceLayers layers_{shared_};
   std::map<std::int32_t, std::vector<Era>> processes_;
 };
 

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <vector>
 
 #include "core/files.h"
 #include "tracedec/result.h"
@@ -25,6 +26,8 @@ struct Unpacked {
 Result<Unpacked> unpack_section(Bytes contents, std::uint8_t word_size);
 
 Result<Unpacked> unpack_xz(Bytes contents);
+
+Result<std::vector<std::uint8_t>> unpack_gzip(Bytes contents, std::size_t largest);
 
 /// As in a debug link.
 std::uint32_t crc32_of(Bytes contents);

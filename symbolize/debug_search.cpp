@@ -37,7 +37,11 @@ fs::path folder_of(const std::string& file) { return fs::path(file).parent_path(
 }  // namespace
 
 DebugSearch::DebugSearch(const Image& image, const SearchPaths& paths, Warnings& warnings)
-    : image_(image), paths_(paths), warnings_(warnings), roots_(paths.debug_dirs) {
+    : image_(image),
+      path_(without_deleted_mark(image.path)),
+      paths_(paths),
+      warnings_(warnings),
+      roots_(paths.debug_dirs) {
   roots_.push_back(paths_.in_symfs(std::string(system_root)));
 }
 
@@ -59,7 +63,7 @@ std::vector<std::string> DebugSearch::debug_places(const std::string& build_id,
     places.push_back(by_build_id(cache, build_id) + "/debug");
   // A copy from before it was stripped.
   for (const std::string& root : paths_.debug_dirs) {
-    places.insert(places.end(), {below(root, image_.path), below(root, fs::path(image_.path).filename())});
+    places.insert(places.end(), {below(root, path_), below(root, fs::path(path_).filename())});
   }
   return places;
 }
@@ -120,8 +124,9 @@ std::unique_ptr<ObjectFile> DebugSearch::supplement(ObjectFile& file) const {
   // A relative path starts from the file itself, not from a link to it in .build-id.
   std::error_code ignored;
   const fs::path folder = fs::weakly_canonical(file.path(), ignored).parent_path();
-  std::vector<std::string> places{path.is_absolute() ? fs::path(paths_.in_symfs(path)) : folder / path,
-                                  folder / path.filename()};
+  std::vector<std::string> places{
+      path.is_absolute() ? paths_.in_symfs(path) : paths_.from_folder(folder, path),
+      folder / path.filename()};
   for (const std::string& root : roots_) {
     if (link.id.size() > 2) places.push_back(by_build_id(root, link.id) + ".debug");
     if (link.path.starts_with(system_root))
@@ -146,13 +151,12 @@ std::unique_ptr<ObjectFile> DebugSearch::supplement(ObjectFile& file) const {
 }
 
 void DebugSearch::note_use(const ObjectFile& split, std::string_view folder, std::string_view name) const {
-  const std::string path =
-      split.has(".debug_cu_index") ? image_.path + ".dwp" : (fs::path(folder) / name).string();
+  const std::string path = split.has(".debug_cu_index") ? path_ + ".dwp" : (fs::path(folder) / name).string();
   paths_.used->add(split.bytes(), {below("symfs", path), below("debug", path)});
 }
 
 std::vector<std::string> DebugSearch::package_places(const ObjectFile& file) const {
-  const std::string package = image_.path + ".dwp";
+  const std::string package = path_ + ".dwp";
   std::vector<std::string> places{file.path() + ".dwp", paths_.in_symfs(package)};
   if (!image_.found_at.empty()) places.push_back(image_.found_at + ".dwp");
   for (const std::string& root : roots_) {

@@ -35,6 +35,7 @@ class DebugSearch {
   std::vector<std::string> debug_places(const std::string& build_id, const std::string& link) const;
 
   const Image& image_;
+  std::string path_;
   const SearchPaths& paths_;
   Warnings& warnings_;
   std::vector<std::string> roots_;  // Folders laid out like /usr/lib/debug.

@@ -20,6 +20,8 @@ Function* function_in(void* library, const char* name) {
 std::string fetch(Wanted wanted, const std::string& build_id) {
   const char* servers = std::getenv(DEBUGINFOD_URLS_ENV_VAR);
   if (servers == nullptr || *servers == '\0' || build_id.empty()) return {};
+  // It becomes part of a path and of an address.
+  if (build_id.find_first_not_of("0123456789abcdef") != std::string::npos) return {};
   // Loaded only now, since it brings some thirty libraries that would slow every start.
   void* library = dlopen(DEBUGINFOD_SONAME, RTLD_NOW | RTLD_LOCAL);
   if (library == nullptr) return {};

@@ -5,6 +5,8 @@
 #include <fmt/format.h>
 #include <llvm/Object/ELF.h>
 
+#include "symbolize/byte_reader.h"
+
 namespace tracedec::elf {
 namespace {
 
@@ -16,6 +18,17 @@ T or_empty(llvm::Expected<T> expected) {
   llvm::consumeError(expected.takeError());
   return T{};
 }
+
+/// Tables cannot be larger than their file, unless damaged headers name the same bytes again and again.
+struct Allowance {
+  std::uint64_t left;
+
+  bool covers(std::uint64_t size) {
+    if (size > left) return false;
+    left -= size;
+    return true;
+  }
+};
 
 /// Calls `read` with the file as the ELFFile of its class and byte order.
 template <typename Value, typename Reader>
@@ -32,6 +45,33 @@ Value with_file(Bytes bytes, const Reader& read) {
   if (order != llvm::ELF::ELFDATA2LSB) return {};
   return width == llvm::ELF::ELFCLASS64 ? open.template operator()<llvm::object::ELF64LE>()
                                         : open.template operator()<llvm::object::ELF32LE>();
+}
+
+template <typename Kind>
+typename Kind::PhdrRange segments_in(const ELFFile<Kind>& file) {
+  if (file.getHeader().e_phoff % sizeof(typename Kind::uint) != 0) return {};
+  return or_empty(file.program_headers());
+}
+
+template <typename Kind>
+typename Kind::ShdrRange sections_in(const ELFFile<Kind>& file) {
+  return or_empty(file.sections());
+}
+
+/// Linkers give the debugger's slot to programs alone. LLVM's own reader of this table trusts its size.
+template <typename Kind>
+bool has_debugger_slot(const ELFFile<Kind>& file) {
+  constexpr std::size_t word = sizeof(typename Kind::uint);
+  for (const auto& header : segments_in(file)) {
+    if (header.p_type != llvm::ELF::PT_DYNAMIC) continue;
+    ByteReader whole(Bytes(file.base(), file.getBufSize()));
+    whole.take(header.p_offset);
+    for (ByteReader table = whole.part(header.p_filesz); !table.rest().empty(); table.take(word)) {
+      if (table.number(word) == llvm::ELF::DT_DEBUG) return true;
+    }
+    break;
+  }
+  return false;
 }
 
 template <typename Kind, typename Header>
@@ -67,20 +107,21 @@ Layout layout_of(const ELFFile<Kind>& file) {
                 .word_size = word,
                 .entry = file.getHeader().e_entry};
   if (layout.machine == Machine::arm) layout.entry &= ~1ULL;
-  if (file.getHeader().e_phoff % word == 0) {
-    for (const auto& header : or_empty(file.program_headers())) {
-      if (header.p_type == llvm::ELF::PT_LOAD) {
-        layout.segments.push_back(
-            {header.p_vaddr, header.p_offset, header.p_filesz, (header.p_flags & llvm::ELF::PF_X) != 0});
-      } else if (header.p_type == llvm::ELF::PT_GNU_EH_FRAME) {
-        layout.unwind_header = header.p_vaddr;
-      } else if (header.p_type == llvm::ELF::PT_NOTE && layout.build_id.empty() &&
-                 header.p_filesz <= file.getBufSize()) {
-        layout.build_id = build_id_in(file, header, header.p_offset, header.p_align);
-      }
+  for (const auto& header : segments_in(file)) {
+    if (header.p_type == llvm::ELF::PT_LOAD) {
+      // All that shows a debug file for what it is, if it has lost its sections.
+      if (header.p_flags == (llvm::ELF::PF_R | llvm::ELF::PF_X) && header.p_filesz < header.p_memsz / 2)
+        layout.debug_only = true;
+      layout.segments.push_back(
+          {header.p_vaddr, header.p_offset, header.p_filesz, (header.p_flags & llvm::ELF::PF_X) != 0});
+    } else if (header.p_type == llvm::ELF::PT_GNU_EH_FRAME) {
+      layout.unwind_header = header.p_vaddr;
+    } else if (header.p_type == llvm::ELF::PT_NOTE && layout.build_id.empty() &&
+               header.p_filesz <= file.getBufSize()) {
+      layout.build_id = build_id_in(file, header, header.p_offset, header.p_align);
     }
   }
-  for (const auto& section : or_empty(file.sections())) {
+  for (const auto& section : sections_in(file)) {
     if (section.sh_type == llvm::ELF::SHT_NOTE && layout.build_id.empty() &&
         section.sh_size <= file.getBufSize()) {
       layout.build_id = build_id_in(file, section, section.sh_offset, section.sh_addralign);
@@ -88,6 +129,7 @@ Layout layout_of(const ELFFile<Kind>& file) {
     const llvm::StringRef name = or_empty(file.getSectionName(section));
     if (name == ".text") layout.debug_only = section.sh_type == llvm::ELF::SHT_NOBITS;
   }
+  layout.lost_sections = file.getHeader().e_shoff != 0 && sections_in(file).empty();
   return layout;
 }
 
@@ -99,7 +141,7 @@ Symbol::Binding binding_of(unsigned binding) {
 template <typename Kind>
 std::vector<Section> sections_of(const ELFFile<Kind>& file) {
   std::vector<Section> sections;
-  for (const auto& header : or_empty(file.sections())) {
+  for (const auto& header : sections_in(file)) {
     Section& section =
         sections.emplace_back(Section{.name = or_empty(file.getSectionName(header)),
                                       .address = header.sh_addr,
@@ -118,7 +160,7 @@ bool is_marker(llvm::StringRef name) {
 
 template <typename Kind>
 void add_symbols(const ELFFile<Kind>& file, const typename Kind::Shdr& table, std::vector<Symbol>& symbols) {
-  const auto sections = or_empty(file.sections());
+  const auto sections = sections_in(file);
   const llvm::StringRef strings = or_empty(file.getStringTableForSymtab(table));
   const std::uint64_t thumb_bit = file.getHeader().e_machine == llvm::ELF::EM_ARM ? 1 : 0;
   std::uint32_t source_file = 0;
@@ -203,12 +245,16 @@ std::optional<Layout> read_layout(Bytes file) {
   return with_file<std::optional<Layout>>(file, [](const auto& parsed) { return layout_of(parsed); });
 }
 
+bool is_big_endian(Bytes file) {
+  const llvm::StringRef contents(reinterpret_cast<const char*>(file.data()), file.size());
+  return contents.starts_with(llvm::ELF::ElfMagic) &&
+         llvm::object::getElfArchType(contents).second == llvm::ELF::ELFDATA2MSB;
+}
+
 bool is_program(Bytes file) {
   return with_file<bool>(file, [](const auto& parsed) {
-    // Linkers give the debugger's slot to programs alone. An interpreter proves nothing: libc names one.
-    return parsed.getHeader().e_type == llvm::ELF::ET_EXEC ||
-           std::ranges::any_of(or_empty(parsed.dynamicEntries()),
-                               [](const auto& entry) { return entry.d_tag == llvm::ELF::DT_DEBUG; });
+    // An interpreter proves nothing: libc names one.
+    return parsed.getHeader().e_type == llvm::ELF::ET_EXEC || has_debugger_slot(parsed);
   });
 }
 
@@ -223,8 +269,10 @@ const Section* find_section(const std::vector<Section>& sections, std::string_vi
 
 void read_symbols(Bytes file, std::vector<Symbol>& symbols) {
   with_file<bool>(file, [&](const auto& parsed) {
-    for (const auto& table : or_empty(parsed.sections())) {
-      if (table.sh_type == llvm::ELF::SHT_SYMTAB || table.sh_type == llvm::ELF::SHT_DYNSYM) {
+    Allowance allowance{file.size()};
+    for (const auto& table : sections_in(parsed)) {
+      if ((table.sh_type == llvm::ELF::SHT_SYMTAB || table.sh_type == llvm::ELF::SHT_DYNSYM) &&
+          allowance.covers(table.sh_size)) {
         add_symbols(parsed, table, symbols);
       }
     }
@@ -233,12 +281,13 @@ void read_symbols(Bytes file, std::vector<Symbol>& symbols) {
 }
 
 std::vector<Import> read_imports(Bytes file) {
-  return with_file<std::vector<Import>>(file, [](const auto& parsed) {
+  return with_file<std::vector<Import>>(file, [&](const auto& parsed) {
     std::vector<Import> imports;
-    for (const auto& section : or_empty(parsed.sections())) {
-      if (section.sh_type == llvm::ELF::SHT_RELA)
+    Allowance allowance{file.size()};
+    for (const auto& section : sections_in(parsed)) {
+      if (section.sh_type == llvm::ELF::SHT_RELA && allowance.covers(section.sh_size))
         add_imports(parsed, section, or_empty(parsed.relas(section)), imports);
-      if (section.sh_type == llvm::ELF::SHT_REL)
+      if (section.sh_type == llvm::ELF::SHT_REL && allowance.covers(section.sh_size))
         add_imports(parsed, section, or_empty(parsed.rels(section)), imports);
     }
     return imports;

@@ -34,6 +34,7 @@ struct Layout {
   std::vector<Segment> segments{};  ///< The loadable ones.
   std::string build_id{};           ///< Lower-case hex.
   bool debug_only = false;          ///< The code was left out, as in a separate debug file.
+  bool lost_sections = false;       ///< Their headers lie past the end of the file, or are damaged.
   Machine machine{};
   std::uint8_t word_size = 8;
   std::uint64_t entry = 0;
@@ -83,6 +84,9 @@ inline bool is_aligned(Bytes file) { return reinterpret_cast<std::uintptr_t>(fil
 
 /// None if the bytes are no ELF file. Damaged parts are left out.
 std::optional<Layout> read_layout(Bytes file);
+
+/// Such a file is not read.
+bool is_big_endian(Bytes file);
 
 /// Whether it is meant to be run, and not to be loaded as a library.
 bool is_program(Bytes file);

@@ -17,9 +17,22 @@ namespace {
 
 namespace fs = std::filesystem;
 
-fs::path without_deleted_mark(std::string_view path) {
-  constexpr std::string_view mark = " (deleted)";
-  return path.ends_with(mark) ? path.substr(0, path.size() - mark.size()) : path;
+/// Follows the links in a path from `folder` on. `links_left` ends loops.
+fs::path follow_links(const fs::path& root, fs::path folder, const fs::path& path, int& links_left) {
+  for (const fs::path& part : path.relative_path()) {
+    const fs::path entry = folder / part;
+    std::error_code error;
+    const fs::path target = fs::read_symlink(entry, error);
+    if (error || --links_left < 0) {
+      folder = entry;
+    } else if (target.is_relative()) {
+      folder = follow_links(root, folder, target, links_left);
+    } else {
+      const fs::path inside = follow_links(root, root, target.lexically_normal(), links_left);
+      folder = fs::exists(inside, error) ? inside : entry;
+    }
+  }
+  return folder;
 }
 
 /// Where a path's file lies in a flat folder: a member may be there itself, or inside its archive.
@@ -31,12 +44,17 @@ void add_by_name(const std::string& folder, const fs::path& path, std::vector<st
   places.push_back(below(folder, archive.filename().native() + path.native().substr(mark)));
 }
 
+/// What now has the path of a deleted file is most likely its next build. For a copy, the user vouches.
+bool is_replaced_here(const Image& image, const SearchPaths& paths) {
+  return paths.symfs.empty() && image.build_id.empty() && without_deleted_mark(image.path) != image.path;
+}
+
 std::vector<std::string> places_for(const Image& image, const SearchPaths& paths) {
   const bool is_file = !image.path.starts_with('[');
   const bool has_id = image.build_id.size() > 2;
   const fs::path path = without_deleted_mark(image.path);
   std::vector<std::string> places;
-  if (is_file) places.push_back(paths.in_symfs(path));
+  if (is_file && !is_replaced_here(image, paths)) places.push_back(paths.in_symfs(path));
   for (const std::string& folder : paths.debug_dirs) {
     if (has_id) places.push_back(by_build_id(folder, image.build_id));
     if (is_file) places.push_back(below(folder, path));
@@ -78,6 +96,7 @@ Result<Contents> open_place(const std::string& place) {
 
 /// Why a file cannot be the image's code; empty if it can.
 std::string objection(Image& image, Bytes file) {
+  if (const std::string_view reason = foreign_byte_order(file); !reason.empty()) return std::string(reason);
   const auto layout = elf::read_layout(file);
   if (!image.build_id.empty() && !(layout && same_build_id(image.build_id, layout->build_id))) {
     image.cause_if_absent = GapCause::wrong_image;
@@ -126,6 +145,7 @@ std::unique_ptr<MappedFile> try_place(Image& image, const std::string& place, co
   const std::string reason = file ? take(image, *file, paths) : file.error().message;
   if (file && reason.empty()) {
     image.found_at = place;
+    hold_code(*file->file, image.bytes);
     return std::move(file->file);
   }
   const std::string note = reason.empty() ? place : fmt::format("{} ({})", place, reason);
@@ -163,12 +183,57 @@ bool same_build_id(std::string_view recorded, std::string_view found) {
          recorded.find_first_not_of('0', found.size()) == std::string_view::npos;
 }
 
-std::string SearchPaths::in_symfs(const std::string& path) const {
-  return symfs.empty() ? path : below(symfs, path);
+std::string SearchPaths::in_symfs(const std::string& path) const { return in_sysroot(symfs, path); }
+
+std::string SearchPaths::from_folder(const std::string& folder, const std::string& path) const {
+  std::vector<std::string> roots = debug_dirs;
+  roots.push_back(symfs);
+  fs::path outermost;
+  for (const std::string& given : roots) {
+    std::error_code ignored;
+    const fs::path root = fs::canonical(given, ignored);
+    const bool holds_folder = !root.empty() && (folder + '/').starts_with((root / "").native());
+    if (holds_folder && (outermost.empty() || root < outermost)) outermost = root;
+  }
+  if (outermost.empty()) return fs::path(folder) / path;
+  return below(outermost, fs::path(folder).lexically_relative(outermost) / path);
 }
 
 std::string below(const std::string& root, const std::string& path) {
-  return fs::path(root) / (fs::path("/") / path).lexically_normal().relative_path();
+  // The system ends a path at a zero byte, which could make `..` of a longer name.
+  return fs::path(root) /
+         (fs::path("/") / path.substr(0, path.find('\0'))).lexically_normal().relative_path();
+}
+
+std::string in_sysroot(const std::string& root, const std::string& path) {
+  if (root.empty()) return path;
+  const std::string plain = below(root, path);
+  int links_left = 40;  // As in Linux.
+  const fs::path followed = follow_links(root, root, below("/", path), links_left);
+  // The plain path is the one that the user knows.
+  std::error_code ignored;
+  return followed == plain || fs::equivalent(plain, followed, ignored) ? plain : followed.native();
+}
+
+std::string without_deleted_mark(std::string_view path) {
+  constexpr std::string_view mark = " (deleted)";
+  return std::string(path.ends_with(mark) ? path.substr(0, path.size() - mark.size()) : path);
+}
+
+std::string_view foreign_byte_order(Bytes file) {
+  if (elf::is_big_endian(file)) return "is a big-endian ELF file, which is not supported";
+  return macho::is_big_endian(file) ? "is a big-endian Mach-O file, which is not supported" : "";
+}
+
+void hold_code(MappedFile& file, Bytes image) {
+  if (!file.stamp()) return;
+  const auto layout = macho::is_slice(image) ? macho::read_layout(image) : elf::read_layout(image);
+  if (!layout && zip::stored_members(image).empty()) file.hold(image);
+  if (!layout || layout->debug_only) return;
+  for (const elf::Segment& segment : layout->segments) {
+    if (segment.executable && segment.offset < image.size())
+      file.hold(image.subspan(segment.offset, std::min(segment.size, image.size() - segment.offset)));
+  }
 }
 
 std::string by_build_id(const std::string& root, const std::string& id) {
@@ -183,6 +248,10 @@ bool is_anonymous(std::string_view path) {
 
 std::unique_ptr<MappedFile> find_image(Image& image, const SearchPaths& paths) {
   if (is_anonymous(image.path)) return nullptr;
+  if (is_replaced_here(image, paths)) {
+    image.searched.push_back(without_deleted_mark(image.path) +
+                             " (deleted since, and no build id is recorded; --symfs / takes what is there)");
+  }
   if (auto file = try_places(image, places_for(image, paths), paths)) return file;
   if (auto file =
           try_places(image, macho::places_by_uuid(image.build_id, UuidIndex::Kind::binary, paths), paths))

@@ -84,7 +84,14 @@ ImageId ImageStore::add(const MappingRecord& record) {
     file.names = [this, &file, pid = record.pid] {
       Image map{.path = fmt::format("/tmp/perf-{}.map", pid)};
       file.contents = find_jit_file(map, paths_);
-      return read_perf_map(map.bytes);
+      const auto text = plain_text(map.bytes, file.own_contents);
+      NameList list = text ? read_perf_map(*text) : NameList();
+      if (list.symbols.empty() && !map.bytes.empty()) {
+        list.trouble = {map.found_at,
+                        fmt::format("{}, so generated code has no names; copy the file as the JIT wrote it",
+                                    text ? "has no line of the form START SIZE NAME" : text.error().message)};
+      }
+      return list;
     };
   }
   return known->second = file.first_id;
@@ -148,9 +155,8 @@ Result<std::vector<Mapping>> ImageStore::add(const ImageOption& option) {
   ImageFile& file = given != files_.end() ? *given : add_file(option.path);
   file.needs_search = false;
   if (!option.bytes.empty()) {
-    if (!elf::is_aligned(option.bytes))
-      file.aligned_contents.assign(option.bytes.begin(), option.bytes.end());
-    file.image.bytes = file.aligned_contents.empty() ? option.bytes : file.aligned_contents;
+    if (!elf::is_aligned(option.bytes)) file.own_contents.assign(option.bytes.begin(), option.bytes.end());
+    file.image.bytes = file.own_contents.empty() ? option.bytes : file.own_contents;
   } else if (!file.contents) {
     auto contents = MappedFile::open(option.path);
     if (!contents) {
@@ -161,6 +167,12 @@ Result<std::vector<Mapping>> ImageStore::add(const ImageOption& option) {
     file.contents = std::move(*contents);
     file.image.bytes = file.contents->bytes();
     file.image.found_at = option.path;
+    hold_code(*file.contents, file.image.bytes);
+  }
+  if (const std::string_view reason = foreign_byte_order(file.image.bytes);
+      !reason.empty() && !option.offset) {
+    return Error{fmt::format("{0}: {1}; if its code is little-endian, give --image {0}:OFFSET:SIZE@ADDRESS",
+                             option.path, reason)};
   }
 
   const bool is_flat = option.size || (option.offset && macho::is_slice(file.image.bytes));
@@ -182,6 +194,16 @@ Result<std::vector<Mapping>> ImageStore::add(const ImageOption& option) {
                     option.path, file_size)};
   }
   return mappings;
+}
+
+std::vector<FileStamp> ImageStore::stamps() const {
+  std::vector<FileStamp> stamps;
+  const auto add_stamp = [&](const std::unique_ptr<MappedFile>& file) {
+    if (file && file->stamp()) stamps.push_back(*file->stamp());
+  };
+  for (const ImageFile& file : files_) add_stamp(file.contents);
+  std::ranges::for_each(kept_files_, add_stamp);
+  return stamps;
 }
 
 ImageId ImageStore::twin(ImageId id, std::uint64_t bias) {

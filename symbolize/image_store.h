@@ -56,6 +56,9 @@ class ImageStore {
   /// One id for each file.
   std::vector<ImageId> distinct() const;
 
+  /// Of the files that are mapped. Not while another thread may open one.
+  std::vector<FileStamp> stamps() const;
+
   const Image& image(ImageId id) const;
   /// What a window was cut from; for any other id, its image.
   const Image& whole_image(ImageId id) const;
@@ -72,7 +75,7 @@ class ImageStore {
     NameListReader names;
     std::once_flag searched;
     std::unique_ptr<MappedFile> contents;
-    std::vector<std::uint8_t> aligned_contents;
+    std::vector<std::uint8_t> own_contents;  // Aligned or unpacked.
   };
   struct Entry {
     ImageFile* file;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 #include <memory>
+#include <utility>
 
 #include <fmt/format.h>
 
@@ -28,52 +29,103 @@ struct Dump {
   std::vector<Load> loads{};
 };
 
-/// As in tools/perf/Documentation/jitdump-specification.txt of Linux.
-Dump parse(Bytes file) {
-  constexpr std::uint64_t magic = 0x4a695444;
-  constexpr std::uint64_t least_header_size = 40;
-  constexpr std::uint64_t record_header_size = 16;
-  enum Kind : std::uint8_t { load, move, lines };
+// The format is as in tools/perf/Documentation/jitdump-specification.txt of Linux.
+constexpr std::uint64_t magic = 0x4a695444;
+constexpr std::uint64_t swapped_magic = 0x4454694a;
+constexpr std::uint64_t record_header_size = 16;
+constexpr std::size_t most_padding = 7;
 
+struct Record {
+  enum Kind : std::uint8_t { load, move, lines, first_impossible = 64 };
+
+  Record(Bytes file, std::uint64_t offset) {
+    ByteReader reader(file.subspan(offset), offset);
+    kind = reader.number(4);
+    size = reader.number(4);
+    stamp = reader.number(8);
+    fields = reader.part(size - record_header_size);
+    if (reader.failed() || kind >= first_impossible) fields.fail();
+  }
+
+  /// Takes the fields of a record of that kind, and gives the function's index too.
+  std::pair<Load, std::uint64_t> take_load() {
+    constexpr std::size_t longest_name = 64 * 1024;
+    Load code{.stamp = stamp};
+    fields.take(16);  // The pid and tid, and the address again.
+    code.address = fields.number(8);
+    code.size = fields.number(8);
+    const std::uint64_t index = fields.number(8);
+    if (code.size > fields.rest().size()) fields.fail();
+    code.name = ByteReader(fields.rest().first(std::min(fields.rest().size(), longest_name))).text();
+    fields.take(code.name.size());
+    if (fields.number(1) != 0) fields.fail();
+    code.offset = fields.address();
+    fields.take(code.size);
+    return {code, index};
+  }
+
+  std::uint64_t kind = 0;
+  std::uint64_t size = 0;
+  std::uint64_t stamp = 0;
+  ByteReader fields{{}};
+};
+
+/// After damage: the next place where the sizes of a record, a name and some code agree; or the end.
+std::uint64_t next_load(Bytes file, std::uint64_t offset) {
+  for (; offset < file.size(); ++offset) {
+    Record record(file, offset);
+    if (record.kind != Record::load || record.fields.failed()) continue;
+    const Load code = record.take_load().first;
+    if (!record.fields.failed() && code.size > 0 && !code.name.empty() &&
+        record.fields.rest().size() <= most_padding)
+      break;
+  }
+  return offset;
+}
+
+void add_records(Bytes file, std::uint64_t offset, Dump& dump) {
+  std::map<std::uint64_t, Bytes> lines_by_address;
+  std::map<std::uint64_t, Load> by_index;
+  // A wrong size shows only at the next record, so the search starts within the last good one.
+  for (std::uint64_t last_good = offset; offset < file.size();) {
+    Record record(file, offset);
+    ByteReader& fields = record.fields;
+    if (record.kind == Record::lines) {
+      const std::uint64_t address = fields.number(8);
+      if (!fields.failed()) lines_by_address[address] = fields.rest();
+    } else if (record.kind == Record::load) {
+      auto [code, index] = record.take_load();
+      if (auto lines = lines_by_address.extract(code.address)) code.line_record = lines.mapped();
+      if (!fields.failed()) dump.loads.push_back(by_index[index] = code);
+    } else if (record.kind == Record::move) {
+      fields.take(24);  // The pid and tid, the address again, and the old one.
+      const std::uint64_t address = fields.number(8);
+      fields.take(8);  // The size, which stays.
+      const auto moved = by_index.find(fields.number(8));
+      if (moved != by_index.end() && !fields.failed())
+        dump.loads.push_back({record.stamp, address, moved->second.size, moved->second.offset});
+    }
+    if (fields.failed()) {
+      dump.is_whole = false;
+      last_good = offset = next_load(file, last_good + 1);
+    } else {
+      last_good = std::exchange(offset, offset + record.size);
+    }
+  }
+}
+
+Dump parse(Bytes file) {
+  constexpr std::uint64_t least_header_size = 40;
   ByteReader header(file);
   Dump dump{.is_valid = header.number(4) == magic};
   header.take(4);  // The version.
   const std::uint64_t header_size = header.number(4);
   header.take(20);  // The machine, padding, the pid and a time.
   dump.stamps_are_counter = (header.number(8) & 1) != 0;
-  if (!dump.is_valid || header.failed() || header_size < least_header_size) return {};
+  if (!dump.is_valid || header.failed()) return {};
 
-  std::map<std::uint64_t, Bytes> lines_by_address;
-  std::map<std::uint64_t, Load> by_index;
-  ByteReader records(file);
-  for (records.take(header_size); !records.rest().empty();) {
-    const std::uint64_t kind = records.number(4);
-    const std::uint64_t size = records.number(4);
-    Load code{.stamp = records.number(8)};
-    ByteReader fields = records.part(size - record_header_size);
-    if (kind == lines) {
-      const std::uint64_t address = fields.number(8);
-      lines_by_address[address] = fields.rest();
-    } else if (kind == load) {
-      fields.take(16);  // The pid and tid, and the address again.
-      code.address = fields.number(8);
-      code.size = fields.number(8);
-      const std::uint64_t index = fields.number(8);
-      code.name = fields.text();
-      code.offset = fields.address();
-      fields.take(code.size);
-      if (auto record = lines_by_address.extract(code.address)) code.line_record = record.mapped();
-      if (!fields.failed()) dump.loads.push_back(by_index[index] = code);
-    } else if (kind == move) {
-      fields.take(24);  // Likewise, and the old address.
-      const std::uint64_t address = fields.number(8);
-      fields.take(8);  // The size, which stays.
-      const auto moved = by_index.find(fields.number(8));
-      if (moved != by_index.end() && !fields.failed())
-        dump.loads.push_back({code.stamp, address, moved->second.size, moved->second.offset});
-    }
-    dump.is_whole = dump.is_whole && !fields.failed() && !records.failed();
-  }
+  dump.is_whole = header_size >= least_header_size && header_size <= file.size();
+  add_records(file, dump.is_whole ? header_size : least_header_size, dump);
   std::erase_if(dump.loads, [](const Load& code) { return code.address + code.size <= code.address; });
   return dump;
 }
@@ -91,7 +143,6 @@ std::vector<NameList::Line> lines_of(const Load& code) {
     lines.push_back(line);
   }
   // Some versions of V8 write stray bytes for a name, and then no entry after the first can be found.
-  constexpr std::size_t most_padding = 7;
   if (fields.failed() || fields.rest().size() > most_padding) return {};
   std::ranges::stable_sort(lines, {}, &NameList::Line::address);
   return lines;
@@ -160,8 +211,10 @@ CodeChanges load_jit_dump(const std::string& path, const Sideband& sideband, Ima
   const auto warn = [&](std::string_view what) { warnings.push_back(fmt::format("{}: {}", path, what)); };
   if (image.bytes.empty()) {
     warn("not found, so generated code is missing; put it beside the recording or in a --debug-dir");
+  } else if (ByteReader(image.bytes).number(4) == swapped_magic) {
+    warn("is a big-endian jitdump file, which is not supported, so generated code is missing");
   } else if (!dump->is_valid) {
-    warn("is no little-endian jitdump file, so generated code is missing; copy the file that the JIT wrote");
+    warn("is no jitdump file, so generated code is missing; copy the file that the JIT wrote");
   } else if (!dump->is_whole) {
     warn(
         "is cut short or damaged, so some generated code may be missing; let the JIT exit before copying it");

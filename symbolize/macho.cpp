@@ -46,6 +46,7 @@ void for_each_entry(Bytes table, std::uint64_t count, const Visitor& visit) {
 std::string_view text_in(Bytes bytes) { return ByteReader(bytes).text(); }
 
 constexpr std::size_t longest_name = sizeof(section::sectname);
+constexpr std::size_t most_sections = MAX_SECT;  // A symbol cannot name a later one.
 
 struct Stubs {
   elf::Section section;
@@ -91,6 +92,7 @@ struct Commands {
                        (segment.initprot & VM_PROT_EXECUTE) != 0});
     }
     for_each_entry<Section>(part_of(command, sizeof segment), segment.nsects, [&](Section entry, Bytes at) {
+      if (sections.size() == most_sections) return;
       sections.push_back(
           {.name = text_in(at.first(longest_name)),
            .address = entry.addr,
@@ -225,6 +227,11 @@ bool is_slice(Bytes bytes) {
   return magic == MH_MAGIC || magic == MH_MAGIC_64;
 }
 
+bool is_big_endian(Bytes file) {
+  const auto magic = read<std::uint32_t>(file);
+  return magic == MH_CIGAM || magic == MH_CIGAM_64;
+}
+
 bool has_magic(Bytes head) {
   // A Java class has the same magic, and then a version of at least 45.
   constexpr std::uint32_t most_slices = 44;
@@ -244,7 +251,7 @@ std::vector<Slice> slices_of(Bytes file) {
 }
 
 Result<Slice> choose(const std::vector<Slice>& slices, std::string_view uuid) {
-  if (slices.empty()) return Error{"is no Mach-O file, or is cut short"};
+  if (slices.empty()) return Error{"is no little-endian Mach-O file, or is cut short"};
   if (uuid.empty() && slices.size() > 1) return Error{"is a fat file, and no UUID says which slice ran"};
   std::vector<std::string_view> others;
   for (const Slice& slice : slices) {

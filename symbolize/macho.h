@@ -19,6 +19,9 @@ struct Slice {
 /// Whether a file that begins like this may be a Mach-O file or a fat one.
 bool has_magic(Bytes head);
 
+/// As for PowerPC. Such a file is not read.
+bool is_big_endian(Bytes file);
+
 /// None if it is neither.
 std::vector<Slice> slices_of(Bytes file);
 

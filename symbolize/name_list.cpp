@@ -3,17 +3,36 @@
 #include <algorithm>
 #include <charconv>
 
+#include "symbolize/compression.h"
 #include "symbolize/range_map.h"
 #include "tracedec/flow.h"
 
 namespace tracedec {
 namespace {
 
-constexpr std::string_view blanks = " \t\r";
+constexpr std::string_view blanks = " \t";
+
+bool ends_line(char letter) { return letter == '\n' || letter == '\r'; }
 
 void drop(std::string_view& text, std::size_t count) { text.remove_prefix(std::min(count, text.size())); }
 
 }  // namespace
+
+Result<Bytes> plain_text(Bytes file, std::vector<std::uint8_t>& room) {
+  const auto starts_with = [&](std::string_view magic) {
+    return std::string_view(reinterpret_cast<const char*>(file.data()), file.size()).starts_with(magic);
+  };
+  if (starts_with("\x1f\x8b")) {
+    auto unpacked = unpack_gzip(file, longest_name_list);
+    if (!unpacked) return unpacked.error();
+    room = std::move(*unpacked);
+    file = room;
+  }
+  if (starts_with("\xff\xfe") || starts_with("\xfe\xff")) return Error{"is in UTF-16, not UTF-8"};
+  if (starts_with("\x28\xb5\x2f\xfd") || starts_with("\3757zXZ") || starts_with("BZh"))
+    return Error{"is compressed, and not with gzip"};
+  return file;
+}
 
 WordReader::WordReader(Bytes text) : text_(reinterpret_cast<const char*>(text.data()), text.size()) {
   constexpr std::string_view byte_order_mark = "\xef\xbb\xbf";
@@ -22,7 +41,7 @@ WordReader::WordReader(Bytes text) : text_(reinterpret_cast<const char*>(text.da
 
 bool WordReader::next_line() {
   if (text_.empty()) return false;
-  line_ = text_.substr(0, text_.find('\n'));
+  line_ = text_.substr(0, std::ranges::find_if(text_, ends_line) - text_.begin());
   drop(text_, line_.size() + 1);
   line_ = line_.substr(0, line_.find_last_not_of(blanks) + 1);
   drop(line_, line_.find_first_not_of(blanks));

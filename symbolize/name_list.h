@@ -19,12 +19,25 @@ struct NameList {
     std::uint32_t line = 0;
   };
 
+  /// Why there are no names, and what to do.
+  struct Trouble {
+    std::string file{};
+    std::string message{};
+  };
+
   std::vector<elf::Symbol> symbols{};
   std::vector<Line> lines{};  ///< By address.
+  std::optional<Trouble> trouble{};
 };
 
 /// Called when a name is first needed. The text must live as long as it does.
 using NameListReader = std::function<NameList()>;
+
+inline constexpr std::size_t longest_name_list = 256 << 20;
+
+/// The text in a file that lists symbols. If it has to be unpacked, `room` holds it. Errors give only the
+/// reason.
+Result<Bytes> plain_text(Bytes file, std::vector<std::uint8_t>& room);
 
 /// Takes apart the text files that list symbols.
 class WordReader {

@@ -14,6 +14,7 @@ std::unique_ptr<ObjectFile> ObjectFile::open(const std::string& path, Warnings& 
 ObjectFile::ObjectFile(std::string path, std::unique_ptr<MappedFile> mapping, Bytes bytes, Warnings& warnings)
     : ObjectFile(std::move(path), bytes, warnings) {
   mapping_ = std::move(mapping);
+  if (mapping_->stamp()) warnings_.watch(*mapping_->stamp());
 }
 
 ObjectFile::ObjectFile(std::string path, Bytes bytes, Warnings& warnings)
@@ -22,7 +23,17 @@ ObjectFile::ObjectFile(std::string path, Bytes bytes, Warnings& warnings)
       warnings_(warnings),
       layout_((macho::is_slice(bytes) ? macho::read_layout(bytes) : elf::read_layout(bytes))
                   .value_or(elf::Layout{})),
-      sections_(macho::is_slice(bytes) ? macho::read_sections(bytes) : elf::read_sections(bytes)) {}
+      sections_(macho::is_slice(bytes) ? macho::read_sections(bytes) : elf::read_sections(bytes)) {
+  if (layout_.lost_sections) warnings_.add(path_, Warnings::Kind::cut_short);
+}
+
+RangeMap<bool> ObjectFile::code() const {
+  std::vector<RangeMap<bool>::Entry> code;
+  for (const elf::Section& section : sections_) {
+    if (section.executable) code.push_back({section.address, section.address + section.size, true});
+  }
+  return RangeMap<bool>(code);
+}
 
 const elf::Section* ObjectFile::find(std::string_view name) const {
   const elf::Section* section = elf::find_section(sections_, name);

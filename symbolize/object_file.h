@@ -8,6 +8,7 @@
 #include "symbolize/compression.h"
 #include "symbolize/elf.h"
 #include "symbolize/mapped_file.h"
+#include "symbolize/range_map.h"
 #include "symbolize/warnings.h"
 
 namespace tracedec {
@@ -29,6 +30,9 @@ class ObjectFile {
   Bytes bytes() const { return bytes_; }
   const elf::Layout& layout() const { return layout_; }
   const std::vector<elf::Section>& sections() const { return sections_; }
+
+  /// By sections, since an executable segment often starts at 0 with the headers.
+  RangeMap<bool> code() const;
 
   bool has(std::string_view name) const { return find(name) != nullptr; }
 

@@ -33,7 +33,7 @@ const SourceFile& SourceStore::file(std::string_view recorded_path) {
 
   std::vector<std::string> places;
   if (moved) places.push_back(*moved);
-  places.push_back(symfs_.empty() ? recorded : below(symfs_, recorded));
+  places.push_back(in_sysroot(symfs_, recorded));
   for (const std::string& place : places) {
     auto contents = MappedFile::open(place);
     if (!contents) continue;

@@ -45,7 +45,7 @@ UuidIndex::Files UuidIndex::read(const std::string& folder, Reach reach) {
       ++count;
       if (entry.is_directory(ignored)) {
         if (queue.front().second == Reach::all || is_bundle(entry)) queue.emplace_back(entry, Reach::all);
-      } else if (const auto file = MappedFile::open(entry.path())) {
+      } else if (const auto file = MappedFile::open(entry.path(), 0)) {
         for (const macho::Slice& slice : macho::slices_of((*file)->bytes()))
           files[{slice.uuid, slice.debug_only ? Kind::dsym : Kind::binary}].push_back(entry.path());
       }

@@ -29,6 +29,13 @@ std::string explained(Warnings::Kind kind, const std::string& cause) {
           "its shared debug file from dwz is missing or from another build ({}), so inlined frames "
           "lack names; give --debug-dir the folder that holds it",
           cause);
+    case Warnings::Kind::cut_short:
+      return "is cut short or has damaged section headers, so names and lines are missing; copy the file "
+             "again";
+    case Warnings::Kind::changed:
+      return "changed while it was being read, so its names and lines may be wrong; run again with the file "
+             "that was recorded";
+    case Warnings::Kind::no_names: break;
   }
   return cause;
 }
@@ -43,10 +50,14 @@ void Warnings::add(const std::string& file, Kind kind, const std::string& cause)
 
 std::vector<std::string> Warnings::lines() const {
   std::vector<std::string> lines;
-  for (const auto& [topic, causes] : causes_) {
+  auto all = causes_;
+  for (const auto& [path, file] : watched_) {
+    if (file.is_outdated()) all[{path, Kind::changed}] = {""};
+  }
+  for (const auto& [topic, causes] : all) {
     if (lines.size() == most_lines) {
       lines.push_back(
-          fmt::format("{} more warnings about debug information are not shown", causes_.size() - most_lines));
+          fmt::format("{} more warnings about debug information are not shown", all.size() - most_lines));
       break;
     }
     std::string cause = *causes.begin();

@@ -3,13 +3,28 @@
 #include <fmt/core.h>
 #include <nlohmann/json.hpp>
 
+#include "formats/text/letters.h"
+
 namespace tracedec::json {
 namespace {
 
 using Json = nlohmann::ordered_json;
 
 std::string dump(const Json& value, int indent = -1) {
-  return value.dump(indent, ' ', false, Json::error_handler_t::replace);
+  std::string written = value.dump(indent, ' ', false, Json::error_handler_t::replace);
+  if (text::is_plain_ascii(written)) return written;
+  // JSON itself needs only C0 escaped, but it is often shown in a terminal.
+  std::string escaped;
+  for (std::string_view rest = written; !rest.empty();) {
+    const text::Letter letter = text::first_letter(rest);
+    if (letter.is_control() && letter.code != '\n') {
+      escaped += fmt::format("\\u{:04x}", static_cast<std::uint32_t>(letter.code));
+    } else {
+      escaped += rest.substr(0, letter.size);
+    }
+    rest.remove_prefix(letter.size);
+  }
+  return escaped;
 }
 
 template <typename T>

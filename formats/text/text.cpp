@@ -4,20 +4,22 @@
 
 #include <fmt/core.h>
 
+#include "formats/text/letters.h"
+
 namespace tracedec::text {
 
 std::string printable(std::string_view name) {
+  if (is_plain_ascii(name)) return std::string(name);
   std::string shown;
-  for (std::size_t i = 0; i < name.size(); ++i) {
-    const auto byte = static_cast<unsigned char>(name[i]);
-    const bool is_c1 = byte == 0xc2 && i + 1 < name.size() && (name[i + 1] & 0xe0) == 0x80;
-    if (byte < 0x20 || byte == 0x7f) {
-      shown += fmt::format("\\x{:02x}", byte);
-    } else if (is_c1) {
-      shown += fmt::format("\\u{:04x}", static_cast<unsigned char>(name[++i]));
+  while (!name.empty()) {
+    const Letter letter = first_letter(name);
+    const auto code = static_cast<std::uint32_t>(letter.code);
+    if (!letter.is_control()) {
+      shown += name.substr(0, letter.size);
     } else {
-      shown += name[i];
+      shown += letter.size == 1 ? fmt::format("\\x{:02x}", code) : fmt::format("\\u{:04x}", code);
     }
+    name.remove_prefix(letter.size);
   }
   return shown;
 }

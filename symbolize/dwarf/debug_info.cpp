@@ -21,15 +21,6 @@ Sections sections_of(ObjectFile& file) {
           .line_str = file.contents(".debug_line_str")};
 }
 
-/// By sections, since an executable segment often starts at 0 with the headers.
-RangeMap<bool> code_of(const ObjectFile& file) {
-  std::vector<RangeMap<bool>::Entry> code;
-  for (const elf::Section& section : file.sections()) {
-    if (section.executable) code.push_back({section.address, section.address + section.size, true});
-  }
-  return RangeMap<bool>(code);
-}
-
 }  // namespace
 
 std::uint64_t entry_of(Die die, std::uint64_t base) {
@@ -38,7 +29,7 @@ std::uint64_t entry_of(Die die, std::uint64_t base) {
 }
 
 DebugInfo::DebugInfo(ObjectFile& file, const DebugSearch& search, Warnings& warnings)
-    : code_(code_of(file)),
+    : code_(file.code()),
       supplement_file_(search.supplement(file)),
       supplement_(supplement_file_
                       ? std::make_unique<Reader>(sections_of(*supplement_file_), *supplement_file_, nullptr)
@@ -74,7 +65,7 @@ const RangeMap<Subprogram>& DebugInfo::subprograms_of(UnitTables& tables) {
   Unit& unit = split_units_.complete(*tables.unit);
   std::vector<Part> layers;
   const std::uint32_t count = unit.die_count();
-  for (Die die{&unit, 0}; die.index < count; ++die.index) {
+  for (Die die{&unit, 0}; die.index < count && unit.has_room_for_ranges(layers.size()); ++die.index) {
     if (die.tag() != Tag::subprogram) continue;
     const std::vector<AddressRange> ranges = die.ranges();
     // Compilers list the part with the entry first, wherever the cold part lies.

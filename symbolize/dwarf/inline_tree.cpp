@@ -13,17 +13,20 @@ SourceLine InlineTree::Copy::call_site() const {
 InlineTree::InlineTree(Die subprogram) {
   struct Context {
     std::optional<std::uint32_t> copy{};
+    std::uint32_t depth = 0;
     bool foreign = false;  // Inside a nested function, which has a tree of its own.
   };
   std::vector<Context> contexts(1);  // For each entry from the subprogram on.
   std::vector<RangeMap<std::uint32_t>::Entry> layers;
   const std::uint32_t count = subprogram.unit->die_count();
-  for (Die die{subprogram.unit, subprogram.index + 1}; die.index < count; ++die.index) {
+  for (Die die{subprogram.unit, subprogram.index + 1};
+       die.index < count && die.unit->has_room_for_ranges(layers.size()); ++die.index) {
     const Die parent = die.parent();
     if (!parent || parent.index < subprogram.index) break;
     Context context = contexts[parent.index - subprogram.index];
     context.foreign |= die.tag() == Tag::subprogram;
-    if (!context.foreign && die.tag() == Tag::inlined_subroutine) {
+    if (!context.foreign && die.tag() == Tag::inlined_subroutine &&
+        die.unit->allows_inlining(++context.depth)) {
       Copy& copy = copies_.emplace_back(Copy{die, context.copy});
       context.copy = copies_.size() - 1;
       const std::vector<AddressRange> ranges = die.ranges();

@@ -15,6 +15,13 @@ namespace {
 using llvm::DWARFSection;
 using llvm::StringRef;
 
+// A few bytes can stand for much of each of these, so the size of a file is no limit to them.
+constexpr std::uint64_t most_attributes = 256;           // Of an entry.
+constexpr std::uint64_t most_entries = 1 << 25;          // Of a unit.
+constexpr std::uint64_t most_ranges = 1 << 22;           // Of a unit's functions, or of one's inlined copies.
+constexpr std::uint64_t most_file_name_bytes = 1 << 26;  // Of a unit.
+constexpr std::uint32_t deepest_inlining = 1024;
+
 StringRef as_text(Bytes bytes) { return {reinterpret_cast<const char*>(bytes.data()), bytes.size()}; }
 
 /// LLVM asks for the sections of a .dwo file by other names.
@@ -72,20 +79,23 @@ std::optional<llvm::DWARFFormValue> value_of(llvm::DWARFUnit& unit, std::uint32_
   return unit.getDIEAtIndex(index).find(static_cast<llvm::dwarf::Attribute>(attribute));
 }
 
-/// Whether the first entries of a unit lie within it. LLVM skips a block without checking its length, and
-/// would then read outside the section, or go round in circles. It does stop at any other fault.
+/// Whether the first entries of a unit lie within it and within the limits. LLVM skips a block without
+/// checking its length, and would then read outside the section, or go round in circles. It does stop at any
+/// other fault.
 bool stays_inside(const llvm::DWARFUnit& unit, std::uint64_t count) {
   const llvm::DWARFAbbreviationDeclarationSet* kinds = unit.getAbbreviations();
   const llvm::DWARFDataExtractor data = unit.getDebugInfoExtractor();
   const std::uint64_t end = std::min<std::uint64_t>(unit.getNextUnitOffset(), data.size());
   std::uint64_t offset = unit.getOffset() + unit.getHeaderSize();
-  for (; kinds != nullptr && count > 0 && offset < end; --count) {
+  if (kinds == nullptr) return offset <= end;
+  for (std::uint64_t index = 0; index < count && offset < end; ++index) {
     const std::uint64_t start = offset;
     const auto code = static_cast<std::uint32_t>(data.getULEB128(&offset));
-    if (offset == start) return false;
+    if (offset == start || index == most_entries) return false;
     if (code == 0) continue;
     const llvm::DWARFAbbreviationDeclaration* kind = kinds->getAbbreviationDeclaration(code);
     if (kind == nullptr) break;
+    if (kind->getNumAttributes() > most_attributes) return false;
     if (const auto size = kind->getFixedAttributesByteSize(unit)) {
       offset += *size;
       continue;
@@ -185,9 +195,22 @@ std::vector<AddressRange> Die::ranges() const {
 
 bool Unit::may_parse(std::uint64_t count) const {
   if (stays_inside(parsed_, count)) return true;
-  reader_.file_.warn_broken(
-      fmt::format("an entry runs past the end of the unit at offset {:#x}", parsed_.getOffset()));
+  reader_.file_.warn_broken(fmt::format(
+      "an entry runs past the end of the unit at offset {:#x}, or past a limit", parsed_.getOffset()));
   return false;
+}
+
+bool Unit::is_within(std::uint64_t amount, std::uint64_t limit, std::string_view what) const {
+  if (amount > limit) reader_.file_.warn_broken(fmt::format("over {} {}", limit, what));
+  return amount <= limit;
+}
+
+bool Unit::has_room_for_ranges(std::size_t count) const {
+  return is_within(count, most_ranges, "address ranges");
+}
+
+bool Unit::allows_inlining(std::uint32_t depth) const {
+  return is_within(depth, deepest_inlining, "levels of inlining");
 }
 
 unsigned Unit::version() const { return parsed_.getVersion(); }
@@ -245,9 +268,12 @@ void Unit::read_file_names() {
   const std::string_view folder = root().text(Attribute::comp_dir);
   // They count from 1 before DWARF 5.
   file_names_->resize(header.FileNames.size() + 1);
-  for (std::size_t i = 0; i < file_names_->size(); ++i) {
+  std::uint64_t bytes = 0;
+  for (std::size_t i = 0;
+       i < file_names_->size() && is_within(bytes, most_file_name_bytes, "bytes of file names"); ++i) {
     header.getFileNameByIndex(i, folder, llvm::DILineInfoSpecifier::FileLineInfoKind::AbsoluteFilePath,
                               (*file_names_)[i]);
+    bytes += (*file_names_)[i].size();
   }
 }
 

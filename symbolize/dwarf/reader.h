@@ -105,6 +105,10 @@ class Unit {
   /// Parses all the entries, on first use.
   std::uint32_t die_count();
 
+  /// These two warn of the limit if they say no.
+  bool has_room_for_ranges(std::size_t count) const;
+  bool allows_inlining(std::uint32_t depth) const;
+
   /// False for the terse information of `-g1`.
   bool describes_parameters();
 
@@ -124,6 +128,7 @@ class Unit {
   friend Die;
   friend Reader;
 
+  bool is_within(std::uint64_t amount, std::uint64_t limit, std::string_view what) const;
   bool may_parse(std::uint64_t count) const;
   void read_file_names();
 

@@ -1,28 +1,46 @@
 #include "symbolize/kernel/files.h"
 
 #include <algorithm>
+#include <cerrno>
+#include <cstring>
 #include <filesystem>
-#include <fstream>
 
+#include <fcntl.h>
 #include <fmt/format.h>
+#include <unistd.h>
 
 #include "symbolize/byte_reader.h"
 
 namespace tracedec::kernel {
 namespace {
 
-/// For files in /proc and /sys, which have no size and cannot be mapped.
-std::vector<std::uint8_t> read_whole(const std::string& path) {
-  constexpr std::streamsize step = 64 * 1024;
+enum class Chooser : std::uint8_t { user, recording };
+
+/// For files in /proc and /sys, which have no size and cannot be mapped. Only the user may name a pipe.
+/// Errors give only the reason.
+Result<std::vector<std::uint8_t>> read_unsized(const std::string& path, Chooser chooser) {
+  std::error_code error;
+  const auto status = std::filesystem::status(path, error);
+  if (error) return Error{"cannot be read: " + error.message()};
+  const bool may_wait = chooser == Chooser::user && std::filesystem::is_fifo(status);
+  if (!may_wait && !std::filesystem::is_regular_file(status)) return Error{"is not a regular file"};
+  const int descriptor = open(path.c_str(), O_RDONLY | O_CLOEXEC | (may_wait ? 0 : O_NONBLOCK));
+  if (descriptor < 0) return Error{fmt::format("cannot be read: {}", std::strerror(errno))};
   std::vector<std::uint8_t> bytes;
-  std::error_code ignored;
-  if (!std::filesystem::is_regular_file(path, ignored)) return bytes;
-  for (std::ifstream file(path, std::ios::binary); file;) {
-    bytes.resize(bytes.size() + step);
-    file.read(reinterpret_cast<char*>(&bytes[bytes.size() - step]), step);
-    bytes.resize(bytes.size() - step + file.gcount());
-  }
+  std::vector<std::uint8_t> buffer(64 * 1024);
+  ssize_t count = 0;
+  while ((count = TEMP_FAILURE_RETRY(read(descriptor, buffer.data(), buffer.size()))) > 0 &&
+         bytes.size() + count <= longest_name_list)
+    bytes.insert(bytes.end(), buffer.begin(), buffer.begin() + count);
+  close(descriptor);
+  if (count > 0) return Error{fmt::format("has over {} MiB", longest_name_list >> 20)};
   return bytes;
+}
+
+/// Empty if it cannot be read.
+std::vector<std::uint8_t> read_whole(const std::string& path) {
+  auto bytes = read_unsized(path, Chooser::recording);
+  return bytes ? std::move(*bytes) : std::vector<std::uint8_t>();
 }
 
 std::optional<std::uint64_t> linked_address_of(Bytes file, std::string_view name) {
@@ -49,8 +67,7 @@ Result<std::shared_ptr<Files>> Files::find(const Sideband& sideband, ImageStore&
 
   const SearchPaths& paths = images.paths();
   if (!paths.kallsyms.empty() && !files->read_kallsyms(paths.kallsyms)) {
-    return Error{fmt::format(
-        "{}: cannot be read, or has no symbol with an address; copy /proc/kallsyms as root", paths.kallsyms)};
+    return Error{files->refusal_ + "; give --kallsyms a copy of /proc/kallsyms that was made as root"};
   }
   if (paths.vmlinux.empty()) {
     files->look_for_vmlinux();
@@ -69,14 +86,15 @@ void Files::open_kcore(const std::string& folder, std::vector<std::string>& warn
   const std::string path = folder + "/kcore";
   auto file = MappedFile::open(path);
   const auto layout = file ? elf::read_layout((*file)->bytes()) : std::nullopt;
-  Kallsyms own(images_.keep(read_whole(folder + "/kallsyms")), anchor_);
+  Kallsyms own(text_of(folder + "/kallsyms"), anchor_);
   if (!layout || own.has_moved()) {
-    warnings.push_back(
-        fmt::format("{}: {}, so the kernel has no code; record again with --kcore", path,
-                    layout ? "is from another boot than the recording" : "is absent or no ELF file"));
+    warnings.push_back(fmt::format(
+        "{}: {}, so the kernel has no code; record again with --kcore", path,
+        layout ? "is from another boot than the recording" : "is absent or no little-endian ELF file"));
     return;
   }
   if (!own.empty()) kallsyms_ = std::move(own);
+  hold_code(**file, (*file)->bytes());
   kcore = {.bytes = images_.keep(std::move(*file)), .found_at = path};
   for (elf::Segment segment : layout->segments) {
     segment.size = std::min({segment.size, kcore.at(segment.offset).size(), no_address - segment.address});
@@ -87,6 +105,8 @@ void Files::open_kcore(const std::string& folder, std::vector<std::string>& warn
 std::string Files::open_vmlinux(const std::string& path) {
   auto file = MappedFile::open(path);
   if (!file) return file.error().message.empty() ? "no such file" : file.error().message;
+  if (const std::string_view reason = foreign_byte_order((*file)->bytes()); !reason.empty())
+    return std::string(reason);
   const auto layout = elf::read_layout((*file)->bytes());
   if (!layout || layout->debug_only) return layout ? "holds debug information only" : "is no ELF file";
   if (!build_id.empty() && !same_build_id(build_id, layout->build_id))
@@ -96,6 +116,7 @@ std::string Files::open_vmlinux(const std::string& path) {
   if (!linked && anchor_.address != 0) return fmt::format("has no symbol {} to place it by", anchor_.name);
 
   vmlinux_slide_ = anchor_.address != 0 ? anchor_.address - *linked : 0;
+  if (path == images_.paths().vmlinux) hold_code(**file, (*file)->bytes());
   vmlinux = {std::string(kernel_image), build_id, images_.keep(std::move(*file)), path};
   for (elf::Segment segment : layout->segments) {
     segment.address += vmlinux_slide_;
@@ -121,8 +142,31 @@ void Files::look_for_vmlinux() {
     paths.used->add(vmlinux.bytes, {by_build_id("debug", build_id)});
 }
 
+Bytes Files::text_of(const std::string& path) {
+  const bool is_given = path == images_.paths().kallsyms;
+  auto contents = read_unsized(path, is_given ? Chooser::user : Chooser::recording);
+  std::vector<std::uint8_t> unpacked;
+  const Result<Bytes> text = contents ? plain_text(*contents, unpacked) : Result<Bytes>(contents.error());
+  const std::string reason = text ? std::string(Kallsyms::fault_of(*text)) : text.error().message;
+  if (reason.empty()) return images_.keep(std::move(unpacked.empty() ? *contents : unpacked));
+  std::error_code ignored;
+  if (is_given || (refusal_.empty() && std::filesystem::exists(path, ignored)))
+    refusal_ = path + ": " + reason;
+  return {};
+}
+
+NameList Files::all_functions() {
+  NameList list = kallsyms().functions(0, no_address);
+  if (!list.symbols.empty() || !vmlinux.bytes.empty()) return list;
+  list.trouble = {std::string(kernel_image),
+                  fmt::format("the kernel has no names ({}); give --vmlinux, or --kallsyms a copy of "
+                              "/proc/kallsyms that was made as root on the recording machine",
+                              refusal_.empty() ? "no kallsyms or vmlinux of its build was found" : refusal_)};
+  return list;
+}
+
 bool Files::read_kallsyms(const std::string& path) {
-  const Bytes text = images_.keep(read_whole(path));
+  const Bytes text = text_of(path);
   if (kallsyms_.emplace(text, anchor_).empty()) return false;
   images_.paths().used->add(text, {"kernel/kallsyms"});
   return true;

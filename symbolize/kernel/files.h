@@ -22,6 +22,9 @@ class Files {
   /// Looked for on first use. Empty if there is none.
   const Kallsyms& kallsyms();
 
+  /// From kallsyms, with a warning if nothing names the kernel.
+  NameList all_functions();
+
   /// At run time.
   std::optional<std::uint64_t> address_of(std::string_view symbol);
 
@@ -39,12 +42,15 @@ class Files {
   /// Gives the reason if it cannot.
   std::string open_vmlinux(const std::string& path);
   void look_for_vmlinux();
+  /// Of a kallsyms file; empty if it is of no use.
+  Bytes text_of(const std::string& path);
   bool read_kallsyms(const std::string& path);
   bool is_running_here() const;
 
   ImageStore& images_;
   Anchor anchor_;
   std::string release_;
+  std::string refusal_;  // A kallsyms file that was of no use, and why.
   std::uint64_t vmlinux_slide_ = 0;
   std::optional<Kallsyms> kallsyms_;
 };

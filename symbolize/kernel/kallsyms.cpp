@@ -18,14 +18,29 @@ std::string module_name(std::string_view path) {
 
 }  // namespace
 
+std::optional<Kallsyms::Entry> Kallsyms::entry_in(WordReader& line) {
+  const auto address = line.hex();
+  const std::string_view type = line.word();
+  const std::string_view name = line.word();
+  // Names with a dollar sign mark code and data on Arm.
+  if (!address || type.size() != 1 || name.empty() || name.starts_with('$')) return std::nullopt;
+  return Entry{*address, type[0], name, line.word()};
+}
+
+std::string_view Kallsyms::fault_of(Bytes text) {
+  bool has_symbols = false;
+  for (WordReader reader(text); reader.next_line();) {
+    const auto entry = entry_in(reader);
+    if (entry && entry->address != 0) return {};
+    has_symbols = has_symbols || entry;
+  }
+  return has_symbols ? "has only zeros for addresses, as kernel.kptr_restrict hides them"
+                     : "has no line of the form ADDRESS TYPE NAME";
+}
+
 Kallsyms::Kallsyms(Bytes text, const Anchor& anchor) {
   for (WordReader reader(text); reader.next_line();) {
-    const std::uint64_t address = reader.hex().value_or(0);
-    const std::string_view type = reader.word();
-    const std::string_view name = reader.word();
-    // Names with a dollar sign mark code and data on Arm.
-    if (address != 0 && type.size() == 1 && !name.empty() && !name.starts_with('$'))
-      entries_.push_back({address, type[0], name, reader.word()});
+    if (const auto entry = entry_in(reader); entry && entry->address != 0) entries_.push_back(*entry);
   }
   const std::uint64_t slide =
       anchor.address != 0 ? anchor.address - address_of(anchor.name).value_or(anchor.address) : 0;

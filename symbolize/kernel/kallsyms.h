@@ -23,7 +23,9 @@ class Kallsyms {
   /// The text must outlive this.
   Kallsyms(Bytes text, const Anchor& anchor);
 
-  /// So it is if it was copied without the right to see addresses.
+  /// Why a text gives no symbol; empty if it gives one.
+  static std::string_view fault_of(Bytes text);
+
   bool empty() const { return entries_.empty(); }
   /// It is from another boot, so it says nothing about modules.
   bool has_moved() const { return has_moved_; }
@@ -40,6 +42,8 @@ class Kallsyms {
     std::string_view name;
     std::string_view module;
   };
+
+  static std::optional<Entry> entry_in(WordReader& line);
 
   std::vector<Entry> entries_;  // By address.
   bool has_moved_ = false;

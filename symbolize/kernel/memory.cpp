@@ -78,9 +78,8 @@ class Builder {
     };
     const auto record = std::ranges::find_if(sideband_.mappings, is_kernel);
     if (record != sideband_.mappings.end() || !files_->kcore_segments.empty()) {
-      const ImageId listed = images_.add(described(kernel_image, files_->build_id), [files = files_] {
-        return files->kallsyms().functions(0, no_address);
-      });
+      const ImageId listed = images_.add(described(kernel_image, files_->build_id),
+                                         [files = files_] { return files->all_functions(); });
       if (record != sideband_.mappings.end()) memory_.at_start.map(without_code(mapping_of(*record, listed)));
       // Trampolines lie outside all that is recorded.
       for (const Mapping& part : in_kcore({0, no_address, 0, listed})) memory_.at_start.map(part);

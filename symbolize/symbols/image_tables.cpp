@@ -28,7 +28,10 @@ ImageTables::ImageTables(const Image& image, std::optional<NameList> listed, con
       unwind_(file_, fullest_file()),
       plt_(stubs_of(file_)),
       symbols_(read_symbols(), unwind_),
-      has_debug_info_(fullest_file().has(".debug_info")) {}
+      has_debug_info_(fullest_file().has(".debug_info")) {
+  if (listed_ && listed_->trouble)
+    warnings.add(listed_->trouble->file, Warnings::Kind::no_names, listed_->trouble->message);
+}
 
 std::vector<elf::Symbol> ImageTables::read_symbols() {
   if (listed_) return std::move(listed_->symbols);

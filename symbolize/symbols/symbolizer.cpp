@@ -78,6 +78,9 @@ const Location& Symbolizer::line_in(const Scope& scope, std::string_view file, s
 
 const elf::Layout& Symbolizer::layout(ImageId image) { return state_->of(image).tables.layout(); }
 
-std::vector<std::string> Symbolizer::warnings() const { return state_->warnings.lines(); }
+std::vector<std::string> Symbolizer::warnings() const {
+  for (const FileStamp& file : state_->images.stamps()) state_->warnings.watch(file);
+  return state_->warnings.lines();
+}
 
 }  // namespace tracedec

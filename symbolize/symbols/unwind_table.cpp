@@ -110,6 +110,7 @@ bool add_frames(ByteReader table, Flavour flavour, std::uint8_t word_size, Layer
 void add_arm_index(const ObjectFile& image, Layers& layers) {
   const elf::Section* index = elf::find_section(image.sections(), ".ARM.exidx");
   if (index == nullptr) return;
+  const RangeMap<bool> code = image.code();
   for (ByteReader table(index->contents, index->address); table.rest().size() >= 8;) {
     const std::uint64_t place = table.address();
     const std::uint64_t start =
@@ -117,11 +118,8 @@ void add_arm_index(const ObjectFile& image, Layers& layers) {
     // Linkers fill the holes with entries that say "cannot unwind", so those mark no function.
     const bool is_function = table.number(4) != 1;
     if (!layers.empty()) layers.back().end = std::min(layers.back().end, start);
-    for (const elf::Section& section : image.sections()) {
-      if (is_function && section.executable && start - section.address < section.size) {
-        layers.push_back({start, section.address + section.size, {start}});
-      }
-    }
+    if (const auto* section = is_function ? code.at(start) : nullptr)
+      layers.push_back({start, section->end, {start}});
   }
 }
 
