@@ -84,11 +84,17 @@ void MappedFile::hold(Bytes part) {
   const std::size_t size = std::min(wanted + -wanted % getpagesize(), rest);
   if (size > most_held - held_) return;
   held_ += size;
-  // Writing to the private mapping would not do: such copies go too when the file is cut.
-  void* copy = new_pages(size);
-  if (copy == MAP_FAILED) return;
-  std::memcpy(copy, start, size);
-  if (mremap(copy, size, size, MREMAP_MAYMOVE | MREMAP_FIXED, start) == MAP_FAILED) munmap(copy, size);
+  // Writing to the private mapping would not do: such copies go too when the file is cut. In steps, so that
+  // little is in memory twice.
+  constexpr std::size_t largest_step = 4 << 20;
+  for (std::size_t done = 0; done < size; done += largest_step) {
+    const std::size_t step = std::min(largest_step, size - done);
+    void* copy = new_pages(step);
+    if (copy == MAP_FAILED) return;
+    std::memcpy(copy, start + done, step);
+    if (mremap(copy, step, step, MREMAP_MAYMOVE | MREMAP_FIXED, start + done) == MAP_FAILED)
+      munmap(copy, step);
+  }
 }
 
 }  // namespace tracedec
