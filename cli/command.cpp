@@ -8,7 +8,6 @@
 #include <unistd.h>
 
 namespace tracedec::cli {
-namespace {
 
 bool wants_color(const Request& request, const Destination& output) {
   if (request.color != "auto") return request.color == "always";
@@ -17,8 +16,6 @@ bool wants_color(const Request& request, const Destination& output) {
   return output.is_terminal() && (refusal == nullptr || *refusal == '\0') &&
          (terminal == nullptr || std::string_view(terminal) != "dumb");
 }
-
-}  // namespace
 
 void say(std::string_view message) {
   std::fputs(fmt::format("tracedec: {}\n", writers::printable(message)).c_str(), stderr);
@@ -62,7 +59,7 @@ std::optional<Error> Work::close(const Request& request, const std::optional<Err
   output->abandon();
   if (has_events) return refusal;
   return Error{
-      fmt::format("{}: holds no samples and no trace that can be decoded; tracedec info shows what it has. "
+      fmt::format("{}: holds no samples and no trace that can be decoded; tracedec doctor says why. "
                   "To trace a program: perf record -e intel_pt//u PROGRAM",
                   input_name(request))};
 }

@@ -20,6 +20,8 @@ inline std::string input_name(const Request& request) {
   return request.input == "-" ? "standard input" : request.input;
 }
 
+bool wants_color(const Request& request, const Destination& output);
+
 /// Opens a file for output, but never the input.
 Result<std::unique_ptr<Destination>> open_output(const Request& request, const std::string& path);
 

@@ -1,4 +1,3 @@
-#include <cstdlib>
 #include <filesystem>
 
 #include <fmt/core.h>
@@ -15,15 +14,6 @@ namespace tracedec::cli {
 namespace {
 
 using doctor::Diagnosis;
-
-bool wants_color(const Request& request, const Destination& output) {
-  if (request.color != "auto") return request.color == "always";
-  const auto setting = [](const char* name) {
-    const char* value = std::getenv(name);
-    return std::string_view(value != nullptr ? value : "");
-  };
-  return output.is_terminal() && setting("NO_COLOR").empty() && setting("TERM") != "dumb";
-}
 
 Result<Diagnosis> examine_recording(const Request& request) {
   if (request.input == "-" && isatty(STDIN_FILENO) != 0)

@@ -162,14 +162,14 @@ std::vector<Rule> make_rules() { return {
           "has no build ids to check the images with. End perf with Ctrl-C or SIGINT, never SIGKILL.",
  .commands = {"tracedec report {input}", "timeout -s INT 10 perf record -e {event} -- {program}"}},
 {.id = "file-truncated", .title = "The recording ends early",
- .recording = {.gaps = GapCause::file_truncated, .remarks = {"ends inside its", "cut short or damaged; copy", "feature sections are cut short"}},
+ .recording = {.gaps = GapCause::file_truncated, .remarks = {"ends inside its", "cut short or damaged; copy", "archive is cut short", "feature sections are cut short"}},
  .follows = {"unfinished"},
  .cause = "A copy was interrupted, the disk was full, or the recorder was stopped by force. What comes before the "
           "cut is read. If this is a copy, compare it with the original.",
  .commands = {"cksum {input}"}},
 {.id = "file-damaged", .title = "A part of the recording cannot be read",
  .log = {.any = {"incompatible file format"}},
- .recording = {.gaps = GapCause::file_damaged, .remarks = {"has a damaged", "malformed records"}},
+ .recording = {.gaps = GapCause::file_damaged, .remarks = {"has a damaged", "archive is damaged", "malformed records"}},
  .cause = "Bytes were zeroed or changed, as by a crash before they reached the disk, a copy in text mode, or a "
           "program's output in the same pipe. tracedec reads what is left. If this is a copy, compare it with the original.",
  .commands = {"cksum {input}", show_gaps}},
