@@ -28,7 +28,9 @@ std::string totals(const Ledger& ledger) {
   std::string line = fmt::format("{} from {} of trace", counted(ledger.instructions, "instruction"),
                                  text::byte_size(bytes.total));
   if (bytes.skipped > 0) line += fmt::format(", {} skipped", text::byte_size(bytes.skipped));
-  if (bytes.unselected > 0) line += fmt::format(", {} not selected", text::byte_size(bytes.unselected));
+  if (bytes.unselected > 0)
+    line +=
+        fmt::format(", {} not {}", text::byte_size(bytes.unselected), ledger.complete ? "selected" : "read");
   return line + (ledger.gap_counts.empty() ? "; no gaps" : "");
 }
 
