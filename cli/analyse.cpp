@@ -1,7 +1,6 @@
 #include <functional>
 #include <mutex>
 
-#include <fmt/core.h>
 #include <unistd.h>
 
 #include "cli/command.h"
@@ -18,7 +17,7 @@ Exit verdict(const Request& request, const Ledger& ledger) {
 
 void show_interruption(const Request& request, const Ledger* so_far, Destination& summary) {
   const bool has_file = request.output != "-";
-  say(has_file ? fmt::format("interrupted, so {} is not written", request.output) : "interrupted");
+  say(has_file ? "interrupted; unfinished output is discarded" : "interrupted");
   if (so_far == nullptr) return;
   Ledger ledger = *so_far;
   ledger.complete = false;

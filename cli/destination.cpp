@@ -130,7 +130,7 @@ void Destination::start_pager() {
 bool Destination::write(std::string_view text) {
   if (!text.empty() && std::exchange(wants_pager_, false)) start_pager();
   while (failure_ == 0 && !text.empty()) {
-    const ssize_t count = ::write(descriptor_, text.data(), text.size());
+    const ssize_t count = interruption::write(descriptor_, text);
     if (count >= 0) {
       text.remove_prefix(count);
     } else if (errno == EAGAIN) {
@@ -150,7 +150,7 @@ void Destination::abandon() {
 
 std::optional<Error> Destination::close() {
   std::unique_lock<std::recursive_mutex> naming;
-  if (!final_path_.empty()) naming = interruption::hold_off();
+  if (!final_path_.empty() || failure_ == ECANCELED) naming = interruption::hold_off();
   if (failure_ == 0 && !final_path_.empty() && temporary_path_.empty()) {
     // A link cannot replace a file, so it takes a second step.
     const std::string temporary = temporary_name(final_path_);

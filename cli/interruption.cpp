@@ -1,5 +1,6 @@
 #include "cli/interruption.h"
 
+#include <cerrno>
 #include <chrono>
 #include <condition_variable>
 #include <csignal>
@@ -16,20 +17,22 @@
 namespace tracedec::cli::interruption {
 namespace {
 
-/// A run ends within milliseconds, unless it is reading debug information or its reader does not read.
+/// A run ends within milliseconds, unless it is reading debug information.
 constexpr std::chrono::milliseconds patience(700);
+constexpr std::chrono::milliseconds step(20);
 
 struct Shared {
   sem_t bell{};
   std::atomic<int> signal = 0;
   std::atomic<bool> has_come = false;
+  std::atomic<pid_t> writer = 0;  // The thread that is in write(2).
 
   std::recursive_mutex mutex;
   std::condition_variable_any ledger_came;
   std::function<void(const Ledger*)> show;
   std::optional<Ledger> ledger;
   bool is_final = false;
-  std::thread::id ender;
+  std::atomic<std::thread::id> ender;
   std::vector<std::string> leftovers;
 };
 
@@ -57,7 +60,13 @@ void watch() {
   while (sem_wait(&state.bell) != 0) continue;
   std::unique_lock lock(state.mutex);
   state.ender = std::this_thread::get_id();
-  if (state.show) state.ledger_came.wait_for(lock, patience, [&] { return state.is_final; });
+  struct sigaction nudge{};  // Without SA_RESTART, so that it ends a write.
+  nudge.sa_handler = [](int) {};
+  sigaction(SIGURG, &nudge, nullptr);
+  for (auto waited = step; state.show && !state.is_final && waited <= patience; waited += step) {
+    if (const pid_t writer = state.writer) tgkill(getpid(), writer, SIGURG);
+    state.ledger_came.wait_for(lock, step);
+  }
   for (const std::string& path : state.leftovers) std::remove(path.c_str());
   remove_temporary_folders();
   if (state.show) {
@@ -103,6 +112,18 @@ Witness::Witness(Session& session, std::function<void(const Ledger*)> show) {
 Witness::~Witness() {
   const auto lock = hold_off();
   shared().show = nullptr;
+}
+
+ssize_t write(int descriptor, std::string_view text) {
+  Shared& state = shared();
+  if (state.has_come && state.ender != std::this_thread::get_id()) {
+    errno = ECANCELED;
+    return -1;
+  }
+  state.writer = gettid();
+  const ssize_t count = ::write(descriptor, text.data(), text.size());
+  state.writer = 0;
+  return count;
 }
 
 void remove_when_interrupted(std::string path) {

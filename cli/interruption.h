@@ -4,6 +4,8 @@
 #include <mutex>
 #include <string>
 
+#include <sys/types.h>
+
 #include "pipeline/watch.h"
 
 /// What happens on SIGINT, SIGTERM and SIGHUP: the run ends, the ledger so far is shown, temporary files go,
@@ -22,6 +24,9 @@ class Witness {
   Witness& operator=(const Witness&) = delete;
   ~Witness();
 };
+
+/// As write(2), but an interruption ends the wait for a reader, with ECANCELED.
+ssize_t write(int descriptor, std::string_view text);
 
 /// If it is still there by then.
 void remove_when_interrupted(std::string path);

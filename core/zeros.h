@@ -16,15 +16,14 @@ inline bool is_all_zeros(Bytes bytes) {
 }
 
 /// Where the first such row starts, or the size.
-inline std::size_t find_zeroed(Bytes bytes) {
+inline std::size_t find_zeroed(Bytes bytes, std::size_t fewest = fewest_zeroed) {
   for (std::size_t probe = 0; probe + sizeof(std::uint64_t) <= bytes.size(); probe += fewest_zeroed / 2) {
     std::uint64_t word = 0;
     std::memcpy(&word, &bytes[probe], sizeof word);
     if (word != 0) continue;
     std::size_t start = probe;
     while (start > 0 && bytes[start - 1] == 0) --start;
-    if (bytes.size() - start >= fewest_zeroed && is_all_zeros(bytes.subspan(start, fewest_zeroed)))
-      return start;
+    if (bytes.size() - start >= fewest && is_all_zeros(bytes.subspan(start, fewest))) return start;
   }
   return bytes.size();
 }

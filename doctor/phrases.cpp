@@ -132,6 +132,12 @@ std::string plain_text(Bytes bytes) {
   std::string plain;
   bool starts_line = true;
   for (std::string_view rest = narrow; !rest.empty();) {
+    // As in a log that was saved inside JSON.
+    if (rest.starts_with("\\n") || rest.starts_with("\\r") || rest.starts_with("\\t")) {
+      const std::size_t at = narrow.size() - rest.size() + 1;
+      narrow[at] = narrow[at] == 't' ? '\t' : '\n';
+      rest.remove_prefix(1);
+    }
     const char first = rest.front();
     const std::size_t length = first == '\033' ? escape_length(rest) : character_length(rest);
     const std::string_view character = rest.substr(0, length);

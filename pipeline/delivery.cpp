@@ -77,6 +77,7 @@ Delivery::ThreadState& Delivery::thread_of(const Slice& slice) {
 }
 
 bool Delivery::add(Slice slice, bool selected) {
+  selected = selected && !holes_.is_ownerless(slice);
   if (slice.follows_skip) forget_unselected();
   ThreadState& thread = thread_of(slice);
   if (selected) {

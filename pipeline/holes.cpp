@@ -24,7 +24,9 @@ Holes::Holes(const Session::State& session) : session_(session) {
       return run.tid == unknown_id || run.tid != stream.runs.front().tid;
     };
     streams_.push_back({.is_shared = stream.cpu != unknown_id &&
-                                     (!blind_.empty() || std::ranges::any_of(stream.runs, is_of_another))});
+                                     (!blind_.empty() || std::ranges::any_of(stream.runs, is_of_another)),
+                        .is_ring = !stream.registers.contains("tid_in") &&
+                                   std::ranges::all_of(stream.runs, &TraceRun::starts_anywhere)});
   }
 }
 
@@ -83,16 +85,28 @@ void Holes::note_gaps(const Slice& slice, Stream& stream) {
   }
 }
 
+bool Holes::is_ownerless(const Slice& slice) const {
+  if (blind_.empty() || !has_time_ || slice.stream >= streams_.size() || !streams_[slice.stream].is_ring)
+    return false;
+  const Moment moment = slice.stretch.time_ns.value_or(0);
+  const Blindness* blindness = blindness_within(unknown_id, moment, moment);
+  return blindness != nullptr && blindness->cause != GapCause::file_truncated;
+}
+
 std::optional<Gap> Holes::before(const Slice& slice) {
   if (slice.stream >= streams_.size() || !streams_[slice.stream].is_shared) return std::nullopt;
   Stream& stream = streams_[slice.stream];
   std::optional<Gap> gap;
-  if (!slice.blocks().empty()) {
+  if (is_ownerless(slice)) {
+    stream.has_passed_over = true;
+  } else if (!slice.blocks().empty()) {
     const Turn& turn = slice.stretch.context.turn;
     const Sighting now{slice.stream, has_time_ ? slice.stretch.time_ns.value_or(0) : slice.collected,
                        slice.collected, turn};
     Sighting& last = threads_[turn.tid];
-    const bool has_stayed = last.stream == now.stream && stream.last.turn == turn && last.run == now.run;
+    const bool has_stayed = last.stream == now.stream && stream.last.turn == turn && last.run == now.run &&
+                            !stream.has_passed_over;
+    stream.has_passed_over = false;
     const Blindness* hole = blind_.empty() || has_stayed || turn.tid <= 0 ? nullptr : find_hole(last, now);
     if (hole != nullptr) {
       gap = {.cause = hole->cause,

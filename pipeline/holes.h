@@ -16,6 +16,10 @@ class Holes {
  public:
   explicit Holes(const Session::State& session);
 
+  /// Whether a slice may be another thread's than it says, as the context switches of its time are lost. Only
+  /// for trace out of rings: the reader withholds any other.
+  bool is_ownerless(const Slice& slice) const;
+
   /// Call for each slice, in order. Gives a gap if its thread may have run unseen just before.
   std::optional<Gap> before(const Slice& slice);
 
@@ -36,7 +40,9 @@ class Holes {
   struct Stream {
     Sighting last{};
     bool is_shared = false;  // By threads.
+    bool is_ring = false;
     bool is_blind = false;
+    bool has_passed_over = false;
   };
   struct Visit {
     std::uint64_t since_ns = 0;

@@ -145,7 +145,8 @@ std::optional<Segment> SegmentReader::next() {
   Segment segment{loaded().subspan(start, at_ - start), window_.begin + start, at_ == loaded_,
                   follows_overflow(start)};
   // Zeros are PAD packets, so the trace after them would pass for the sequel of that before.
-  const std::size_t zeros = find_zeroed(segment.bytes);
+  // On Broadwell, which alone has BDM64, the kernel pads each buffer with up to 512 of them.
+  const std::size_t zeros = find_zeroed(segment.bytes, fewest_zeroed + (config_->errata.bdm64 ? 512 : 0));
   if (zeros < segment.bytes.size() || passed_over_ > 0) {
     const Bytes rest = segment.bytes.subspan(zeros);
     segment.left_out = rest.size();

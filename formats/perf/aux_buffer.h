@@ -53,7 +53,8 @@ struct CutRules {
   std::optional<TimeConversion> clock{};
   bool file_truncated = false;
   Bytes sync_marker{};
-  bool names_threads = false;  ///< The trace itself does, so it needs no context switches.
+  bool has_every_buffer = true;  ///< No record tells of a buffer that has no copy.
+  bool names_threads = false;    ///< The trace itself does, so it needs no context switches.
 };
 
 /// Joins the copies into runs without padding, and ends a run at each loss.

@@ -104,17 +104,22 @@ void AuxIndex::hand_out_fills(const CutRules& rules, bool cs_etm, bool ring, Rec
     }
     if (AuxBuffer* buffer = ring && !cs_etm ? nullptr : buffer_of(fill)) {
       buffer->fills.push_back(fill);
-    } else if (fill.truncated || (!ring && (fill.partial || absent || (cs_etm && fill.collision)))) {
+      continue;
+    }
+    has_stray_fills_ = true;
+    if (fill.truncated || (!ring && (fill.partial || absent || (cs_etm && fill.collision)))) {
       recording.losses.push_back(fill.loss(fill.record_offset));
     }
   }
 }
 
-void AuxIndex::allow_for_damage(const CutRules& rules, bool ring, Recording& recording) {
+void AuxIndex::allow_for_damage(CutRules rules, bool ring, Recording& recording) {
   if (ring) {
     // Each copy of a ring starts anywhere, and is joined to the one before only by its contents.
     for (const Damage& damage : damage_) recording.losses.push_back(damage.loss);
   } else if (!damage_.empty() || rules.file_truncated) {
+    // A CPU may well have no trace; a thread that is followed has.
+    rules.has_every_buffer = !has_stray_fills_ && (per_cpu() || events_.buffer_count() <= buffers_.size());
     const Salvage outcome = salvage(buffers_, damage_, rules);
     recording.withheld_bytes = outcome.withheld_bytes;
     std::ranges::copy(outcome.unplaced, std::back_inserter(recording.losses));

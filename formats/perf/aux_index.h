@@ -47,7 +47,7 @@ class AuxIndex {
  private:
   AuxBuffer* buffer_of(const AuxFill& fill);
   void hand_out_fills(const CutRules& rules, bool cs_etm, bool ring, Recording& recording);
-  void allow_for_damage(const CutRules& rules, bool ring, Recording& recording);
+  void allow_for_damage(CutRules rules, bool ring, Recording& recording);
 
   const Events& events_;
   AuxBuffers buffers_;
@@ -56,6 +56,7 @@ class AuxIndex {
   std::map<std::int32_t, std::uint32_t> index_by_tid_;
   std::deque<AuxFill> fills_;
   bool overwritten_ = false;
+  bool has_stray_fills_ = false;
   std::optional<std::uint64_t> reference_ticks_;
 };
 

@@ -54,7 +54,9 @@ Credit credit_of(const RecordHeader& header, Bytes body, const Events& events) {
 bool may_be_damaged(const Record& record, const Events& events) {
   if (record.header.type() == RecordType::auxtrace) return false;
   const Credit credit = credit_of(record.header, record.body, events);
-  if (credit != Credit::some) return credit == Credit::none;
+  if (credit == Credit::none) return true;
+  // A sample has its id near its start, and the others at their end.
+  if (credit == Credit::certain && record.header.type() != RecordType::sample) return false;
   return is_kernel_record(record.header) && record.body.size() >= word &&
          Cursor(record.body.last(word)).u64() == 0;
 }

@@ -1,6 +1,7 @@
 #include "formats/perf/events.h"
 
 #include <algorithm>
+#include <set>
 #include <utility>
 
 #include "formats/perf/cursor.h"
@@ -89,6 +90,12 @@ std::optional<Sample> Events::sample(Bytes body) const {
 std::optional<BufferPlace> Events::buffer_of(std::uint64_t event_id) const {
   const auto found = buffer_by_id_.find(event_id);
   return found != buffer_by_id_.end() ? std::optional(found->second) : std::nullopt;
+}
+
+std::size_t Events::buffer_count() const {
+  std::set<std::uint32_t> indexes;
+  for (const auto& [event_id, place] : buffer_by_id_) indexes.insert(place.index);
+  return indexes.size();
 }
 
 const Attr* Events::first_of_type(std::uint64_t pmu_type) const {

@@ -35,6 +35,7 @@ class Events {
   std::optional<BufferPlace> buffer_of(std::uint64_t event_id) const;
   bool has_ids() const { return !index_by_id_.empty(); }
   bool has_id(std::uint64_t event_id) const { return index_by_id_.contains(event_id); }
+  std::size_t buffer_count() const;
   const Attr* first_of_type(std::uint64_t pmu_type) const;
   bool sideband_has_time() const;
   const std::vector<Attr>& attrs() const { return attrs_; }

@@ -85,6 +85,8 @@ class Reader {
     check(events_.attrs().size(), limits::events, "events");
     check(aux_.buffer_count(), limits::buffers, "trace buffers");
     check(aux_.damage_count(), limits::damaged_stretches, "damaged stretches");
+    check(aux_.damage_count() * aux_.buffer_count(), limits::damage_by_buffers,
+          "damaged stretches times trace buffers");
     check(sideband_.mapping_count(), limits::mappings, "mappings of code");
     check(sideband_.task_count(), limits::task_records, "records of new or renamed threads");
   }

@@ -21,6 +21,11 @@ struct Span {
   const TraceLoss* damage = nullptr;
 };
 
+struct Breaks {
+  std::vector<Span> spans{};
+  std::uint64_t file_offset = 0;  ///< The copies before it have been looked at.
+};
+
 template <typename Records>
 auto first_after(Records& records, std::uint64_t file_offset) {
   return std::ranges::lower_bound(records, file_offset, {}, &Records::value_type::record_offset);
@@ -55,18 +60,25 @@ std::uint64_t start_of_remains(const File& file, const Damage& damage) {
   return std::min(position, damage.end);
 }
 
-/// The one buffer whose lost copy can fill most of the damage. A payload ends where records begin again.
-AuxBuffer* owner_of_remains(AuxBuffers& buffers, const Damage& damage) {
+/// The buffer whose copy ends where records begin again, if no other's can.
+AuxBuffer* owner_of_remains(AuxBuffers& buffers, const Damage& damage, const File& file) {
   if (buffers.size() == 1 && buffers.begin()->second.cpu == unknown_id) return &buffers.begin()->second;
-  const std::uint64_t size = damage.end - damage.begin();
   AuxBuffer* owner = nullptr;
   for (auto& [index, buffer] : buffers) {
     const Span hole = uncopied(buffer, damage);
-    if (hole.end <= hole.begin || hole.end - hole.begin < size / 2 || hole.end - hole.begin > size) continue;
+    const std::uint64_t announced = buffer.fills.empty() ? 0 : buffer.fills.back().end;
+    if ((hole.end == no_end ? announced : hole.end) <= hole.begin) continue;
     if (owner != nullptr) return nullptr;
     owner = &buffer;
   }
-  return owner;
+  if (owner == nullptr) return nullptr;
+  const Span hole = uncopied(*owner, damage);
+  const std::uint64_t lacking = (hole.end == no_end ? owner->fills.back().end : hole.end) - hole.begin;
+  const std::uint64_t size = damage.end - damage.begin();
+  // If its copy could lie wholly in the zeros, the remains may be of a buffer that left no other sign.
+  const std::uint64_t destroyed = start_of_remains(file, damage) - damage.begin();
+  return lacking >= size / 2 && lacking <= size && lacking + auxtrace_record_size > destroyed ? owner
+                                                                                              : nullptr;
 }
 
 /// Returns what stays lost of the copy.
@@ -118,23 +130,24 @@ std::optional<Span> zeroed_end(const AuxBuffer& buffer, const Damage& damage, co
 
 /// Where damage may have cost a buffer trace, word of a loss, or the switches between its threads.
 void find_breaks(const AuxBuffer& buffer, const Damage& damage, const CutRules& rules, bool has_fills,
-                 std::vector<Span>& breaks) {
+                 Breaks& breaks) {
   Span hole = uncopied(buffer, damage);
   hole.damage = &damage.loss;
   const Span unknown = has_fills ? unannounced(buffer, damage) : Span{};
   if (hole.end == no_end) hole.end = std::max(hole.begin, unannounced(buffer, damage).begin);
-  if (hole.end > hole.begin) breaks.push_back(hole);
+  if (hole.end > hole.begin) breaks.spans.push_back(hole);
 
   if (buffer.cpu != unknown_id && !rules.names_threads) {
     const auto next = first_after(buffer.fills, damage.begin());
     if (has_fills)
-      breaks.push_back({unknown.begin, next != buffer.fills.end() ? next->end : no_end, &damage.loss});
+      breaks.spans.push_back({unknown.begin, next != buffer.fills.end() ? next->end : no_end, &damage.loss});
     return;
   }
   // A buffer that ran full stayed so until it was copied.
-  for (auto copy = first_after(buffer.copies, damage.begin()); copy != buffer.copies.end(); ++copy) {
-    if (copy->begin > unknown.end) break;
-    if (copy->begin > unknown.begin) breaks.push_back({copy->begin, copy->begin, &damage.loss});
+  auto copy = first_after(buffer.copies, std::max(damage.begin(), breaks.file_offset));
+  for (; copy != buffer.copies.end() && copy->begin <= unknown.end; ++copy) {
+    if (copy->begin > unknown.begin) breaks.spans.push_back({copy->begin, copy->begin, &damage.loss});
+    breaks.file_offset = copy->record_offset + 1;
   }
 }
 
@@ -205,13 +218,13 @@ void cut_fills(std::vector<AuxFill>& fills, const std::vector<Span>& spans) {
 Salvage salvage(AuxBuffers& buffers, std::span<const Damage> damage, const CutRules& rules) {
   const bool has_fills =
       std::ranges::any_of(buffers, [](const auto& entry) { return !entry.second.fills.empty(); });
-  std::map<const AuxBuffer*, std::vector<Span>> breaks;
+  std::map<const AuxBuffer*, Breaks> breaks;
   for (const Damage& each : damage) {
     for (const auto& [index, buffer] : buffers) {
-      if (const auto zeroed = zeroed_end(buffer, each, *rules.file)) breaks[&buffer].push_back(*zeroed);
+      if (const auto zeroed = zeroed_end(buffer, each, *rules.file)) breaks[&buffer].spans.push_back(*zeroed);
     }
-    if (AuxBuffer* owner = owner_of_remains(buffers, each)) {
-      if (const auto lost = adopt_remains(*owner, each, *rules.file)) breaks[owner].push_back(*lost);
+    if (AuxBuffer* owner = rules.has_every_buffer ? owner_of_remains(buffers, each, *rules.file) : nullptr) {
+      if (const auto lost = adopt_remains(*owner, each, *rules.file)) breaks[owner].spans.push_back(*lost);
     }
     for (const auto& [index, buffer] : buffers) find_breaks(buffer, each, rules, has_fills, breaks[&buffer]);
   }
@@ -219,7 +232,7 @@ Salvage salvage(AuxBuffers& buffers, std::span<const Damage> damage, const CutRu
   Salvage outcome;
   std::vector<bool> is_placed(damage.size());
   for (auto& [index, buffer] : buffers) {
-    std::vector<Span>& spans = breaks[&buffer];
+    std::vector<Span>& spans = breaks[&buffer].spans;
     // The kernel announces trace before perf can copy it. So the mappings and switches of a copy that is
     // not announced came later in the file, in the part that is lost.
     const bool lacks_last_fills =

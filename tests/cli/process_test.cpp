@@ -80,6 +80,15 @@ TEST_CASE("a signal ends the run with the ledger so far, and leaves neither outp
   }
 }
 
+TEST_CASE("a signal gives the ledger even while the reader does not read") {
+  const ScratchFolder folder;
+  const Finished finished = shell(
+      fmt::format("mkfifo {0}; {1} decode {2} >{0} & exec 3<{0}; head -c1 <&3; sleep 0.3; kill $!; wait $!",
+                  word(folder / "pipe"), program, long_input(folder, 2)));
+  CHECK(finished.status == 143);
+  CHECK(contains(finished.err, "instructions from"));
+}
+
 TEST_CASE("stacks past the limits are cut, with a warning") {
   const ScratchFolder folder;
   const generator::Bytes code{0x74, 0x00, 0xe8, 0xf9, 0xff, 0xff, 0xff};  // je to the call; call the start

@@ -47,6 +47,7 @@ std::vector<std::string> as_passed_on(const std::string& log) {
     (narrow += log[i]) += i % 61 == 60 ? "\n" : "";
   }
   return {log,
+          replaced(log, '\n', "\\n"),
           "Hello,\nthis is what I get:\n\n" + log + "\nAny idea?\n",
           replaced(log, '\n', " "),
           "> > " + replaced(replaced(log, '\n', " "), ' ', "\n> > "),
@@ -93,6 +94,9 @@ constexpr auto cases = std::to_array<Case>({
     {"lttng-no-daemon", "Error: No session daemon is available"},
     {"lttng-too-late", "Error: vpid: Tracing has already been started once"},
     {"lttng-no-helper", "ERROR: ld.so: object 'liblttng-x.so' from LD_PRELOAD cannot be preloaded (cannot"},
+    {"lttng-no-trace", "lttng create s\nLD_PRELOAD=liblttng-ust-cyg-profile.so ./a\nDo I need lttng start?"},
+    {"lttng-not-started",
+     "lttng create s\nlttng enable-event -a -u\nLD_PRELOAD=/usr/lib/liblttng-ust-dl.so ./a"},
     {"events-discarded", "Warning: 5120 events were discarded, please"},
     {"perf-paranoid",
      "Access to performance monitoring and observability operations is limited.\n"

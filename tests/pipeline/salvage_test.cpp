@@ -196,6 +196,37 @@ TEST_CASE("a zeroed sector costs a per-thread recording little more than its tra
 
 TEST_CASE("a zeroed sector gives no thread another's flow") { check_zeroed_sectors(per_cpu(), 70); }
 
+TEST_CASE("nor does it in snapshots") {
+  Specimen specimen({.cpus = 3}, {"demo", "demo", "demo"});
+  const std::string aux_header("\x0b\0\0\0\0\0\x40\0", 8);
+  constexpr std::size_t flags_field = 24;
+  std::vector<std::size_t> records;
+  for (auto at = specimen.file.find(aux_header); at != std::string::npos;
+       at = specimen.file.find(aux_header, at + 1)) {
+    specimen.file[records.emplace_back(at) + flags_field] |= generator::aux_flag::overwrite;
+  }
+  REQUIRE(records.size() > 100);
+  for (std::size_t i = 50; i < 100; i += 2) {
+    CAPTURE(records[i]);
+    const Legs legs = specimen.decode(std::string(specimen.file).replace(records[i], 256, 256, '\0'));
+    specimen.check_true(legs);
+    CHECK(legs.ledger.instructions > specimen.instructions / 4);
+  }
+}
+
+TEST_CASE("the zeros with which Broadwell's buffers end are padding") {
+  constexpr std::array<std::uint8_t, 2> loop{0x74, 0xfe};
+  const generator::Bytes trace =
+      generator::PtPackets().psb().mode_exec(64).fup(0x1000).psbend().tnt("tt").pad(512).tnt("ttt").take();
+  for (const auto& [model, instructions] : {std::pair(0x3dU, 5U), std::pair(0x55U, 2U)}) {
+    auto session =
+        Session::open_memory(trace, {.images = {{.path = "loop", .bytes = loop, .address = 0x1000}},
+                                     .registers = {{"family", 6}, {"model", model}}});
+    REQUIRE(session);
+    CHECK(session->run().instructions == instructions);
+  }
+}
+
 TEST_CASE("a file that shrinks during the run gives a prefix and one gap") {
   const Specimen specimen = per_thread();
   auto session = Session::open(specimen.folder / "perf.data", {.symfs = specimen.folder.path()});

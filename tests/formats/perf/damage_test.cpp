@@ -155,6 +155,48 @@ TEST_CASE("a payload whose record is destroyed is still read") {
   CHECK(sketch(recording.streams.at(0)) == "abcde$|~" + std::string(32, 'y') + rest);
 }
 
+TEST_CASE("a payload whose record is destroyed is not given to another thread") {
+  PerfFile file({pt_event(without_time)});
+  const Who other{.tid = 12};
+  file.aux(0, 8);
+  file.trace(0, "abcdefgh");
+  std::uint64_t zeros_begin = 0;
+  SUBCASE("which has the only buffer that is left") {
+    file.aux(0, 64, 0, other);
+    zeros_begin = file.end();
+  }
+  SUBCASE("whose own copy lies in the zeros") {
+    file.trace(0, "ABCDEFGH", {.index = 1, .tid = 12});
+    zeros_begin = file.aux(8, 256);
+    file.trace(8, std::string(256, 'x'));
+  }
+  const std::uint64_t zeros = file.trace(8, std::string(64, 'Y'), {.index = 1, .tid = 12}) - zeros_begin;
+  file.aux(264, 8);
+  file.trace(264, "ijklmnop");
+  const Recording recording = read(file.bytes().replace(zeros_begin, zeros, zeros, '\0'));
+  CHECK(sketch(recording.streams.at(0)) == "abcdefgh$|~ijklmnop");
+}
+
+TEST_CASE("a sample in which zeros begin is not believed, though its id is whole") {
+  PerfFile file;
+  const std::string sample = record(PERF_RECORD_SAMPLE, Fields().words({1, 10, 500, 1}));
+  const std::uint64_t victim = file.add(sample);
+  file.add(sample);
+  file.add(sample);
+  CHECK(read(file.bytes().replace(victim + 16, 64, 64, '\0')).samples == 1);
+}
+
+TEST_CASE("each copy is broken once, however much damage comes before it") {
+  constexpr std::uint64_t copies = 20000;
+  PerfFile file({pt_event(without_time)});
+  file.aux(0, 8);
+  for (std::uint64_t i = 0; i < copies; ++i) {
+    file.trace(8 * i, "abcdefgh");
+    file.add("junk");
+  }
+  CHECK(read(file).streams.at(0).size() == 8 * copies);
+}
+
 TEST_CASE("a cut file's trace is withheld where its side-band is lost") {
   PerfFile file({pt_event(with_time)});
   file.aux(0, 8);
