@@ -93,6 +93,10 @@ TEST_CASE("OpenCSD's troubles are gaps, and decoding goes on") {
     packets.exception(EtmException::irq).commit(1);
     cause = "bad-packet";
   }
+  SUBCASE("a mispredict with only addresses to take back") {
+    packets.address(0x10).address(0x10).address(0x10).mispredict();
+    cause = "unsupported";
+  }
   sync(packets).atoms("N");
   CHECK(flow("etm4", packets.bytes()) == "10 14 [" + cause + "] 10 14 ");
 }
@@ -108,6 +112,28 @@ TEST_CASE("an exception at a branch's target leaves OpenCSD's return stack alone
   sync(packets, 0x1c).atoms("EE").exception(EtmException::irq, true).address(0x10);
   packets.address(0x24).atoms("EE");
   CHECK(flow("etm4", packets.bytes(), {{"TRCCONFIGR", 0x1001}}) == "1c 24 24 20 ");
+}
+
+TEST_CASE("a return that OpenCSD's return stack does not have is a gap") {
+  EtmPackets packets;
+  sync(packets, 0x20).atoms("E");
+  SUBCASE("before an atom") { packets.atoms("E"); }
+  SUBCASE("before an exception") { packets.exception(EtmException::irq).address(0x10); }
+  sync(packets).atoms("N");
+  CHECK(flow("etm4", packets.bytes(), {{"TRCCONFIGR", 0x1001}}) == "20 [bad-packet] 10 14 ");
+}
+
+TEST_CASE("an ETMv3 P-header that leads to no instruction gives none") {
+  // Sync at 0x10, where the first word is no branch in A32 either.
+  generator::Bytes trace{0, 0, 0, 0, 0, 0x80, 0x08, 0x20, 0x10, 0, 0, 0, 0x84};
+  SUBCASE("it has no atom") {
+    generator::put(trace, generator::Bytes{0x80, 0x80, 0x80, 0x84});
+    CHECK(flow("etm3", trace) == "10 14 ");
+  }
+  SUBCASE("the code is Jazelle") {
+    generator::put(trace, generator::Bytes{0x08, 0x30, 0x10, 0, 0, 0, 0x84, 0x84});
+    CHECK(flow("etm3", trace) == "10 [unsupported] ");
+  }
 }
 
 TEST_CASE("a configuration that OpenCSD refuses is a gap") {

@@ -27,6 +27,8 @@ class RunDecoder final : PacketClient {
         library_(*window.stream, *this, &elements_),
         guard_(*window.stream),
         is_ete_(window.stream->protocol == "ete"),
+        is_etm3_(window.stream->protocol == "etm3"),
+        is_cycle_accurate_(opencsd::is_cycle_accurate(*window.stream)),
         loss_is_explained_(run_.starts_anywhere) {}
 
   void run() {
@@ -45,7 +47,7 @@ class RunDecoder final : PacketClient {
  private:
   void decode() {
     while (const auto byte = bytes_.at(position_)) {
-      if (between_packets_ && !lost_at_ && library_.is_etm4() && withhold(*byte)) continue;
+      if (between_packets_ && !lost_at_ && withhold(*byte)) continue;
       feed(position_++, *byte);
       insert(position_ - 1, guard_.take_commit());
     }
@@ -69,6 +71,7 @@ class RunDecoder final : PacketClient {
     packet_at_ = packet.position;
     elements_.on_packet(packet);
     if (library_.is_etm4()) guard_.see(packet);
+    if (is_etm3_) etm3_isa_ = static_cast<const ocsd_etmv3_pkt*>(packet.parsed)->curr_isa;
     if (packet.kind != Packet::Kind::other && packet.kind != Packet::Kind::sync && !trouble_) {
       trouble_ = {.kind = packet.kind, .position = packet.position};
     }
@@ -101,8 +104,24 @@ class RunDecoder final : PacketClient {
     }
   }
 
-  /// Deals with an ETMv4 or ETE packet that OpenCSD must not see, if this is the header of one.
+  /// Deals with a packet that OpenCSD must not see, if this is the header of one.
   bool withhold(std::uint8_t header) {
+    return is_etm3_ ? withhold_etm3(header) : library_.is_etm4() && withhold_etm4(header);
+  }
+
+  /// For a P-header that leads to no instruction, OpenCSD gives a range from whatever was in its memory.
+  bool withhold_etm3(std::uint8_t header) {
+    if ((header & 0x81) != 0x80) return false;
+    if (etm3_isa_ == ocsd_isa_jazelle || etm3_isa_ == ocsd_isa_tee) {
+      fail(position_++, GapCause::unsupported, "Jazelle or ThumbEE code");
+      return true;
+    }
+    if (header != 0x80 || is_cycle_accurate_) return false;
+    ++position_;
+    return true;
+  }
+
+  bool withhold_etm4(std::uint8_t header) {
     constexpr std::uint8_t instrumentation = 0x09;  // Then the exception level, and the value.
     constexpr std::uint64_t instrumentation_size = 10;
     if (is_ete_ && header == instrumentation) {
@@ -112,6 +131,11 @@ class RunDecoder final : PacketClient {
     }
     if (guard_.would_crash_on(header)) {
       fail(position_++, GapCause::bad_packet, "an exception or Q packet has no address after it");
+      return true;
+    }
+    if (guard_.may_mispredict_past_address(header, bytes_.at(position_ + 1).value_or(0))) {
+      fail(position_++, GapCause::unsupported,
+           "OpenCSD cannot take back a branch that has an address after it");
       return true;
     }
     if (header == ETM4_PKT_I_EXCEPT && guard_.would_pop_wrongly(bytes_.at(position_ + 1).value_or(0))) {
@@ -178,6 +202,9 @@ class RunDecoder final : PacketClient {
   Library library_;
   Etm4Guard guard_;
   bool is_ete_;
+  bool is_etm3_;
+  bool is_cycle_accurate_;
+  ocsd_isa etm3_isa_ = ocsd_isa_unknown;
   const AddressSpace* cached_space_ = nullptr;
 
   std::uint64_t position_ = 0;  // Of the next byte to feed.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <utility>
@@ -30,11 +31,13 @@ class Etm4Guard {
     } else if (parsed.type > ETM4_PKT_I_CTXT && parsed.type <= ETM4_PKT_I_ADDR_L_64IS1) {
       awaits_address_ = false;
     }
+    count_fresh_atoms(parsed, packet.bytes);
   }
 
   void reset() {
     started_ = starts_in_speculation_ = awaits_address_ = false;
     commits_ = 0;
+    fresh_atoms_ = 0;
   }
 
   /// Old versions count the commits for elements from before the first Trace Info against later ones.
@@ -44,6 +47,13 @@ class Etm4Guard {
   bool would_crash_on(std::uint8_t header) const {
     const bool is_cycle_count = header >= ETM4_PKT_I_CCNT_F2 && header < ETM4_PKT_I_NUM_DS_MKR;
     return awaits_address_ && (header == ETM4_PKT_I_COMMIT || is_cycle_count);
+  }
+
+  /// If a mispredict has an address to drop on its way back to an atom, OpenCSD goes on with an iterator that
+  /// it has erased through.
+  bool may_mispredict_past_address(std::uint8_t header, std::uint8_t next) const {
+    if (header < ETM4_PKT_I_CANCEL_F1_MISPRED || header >= ETM4_PKT_I_COND_I_F2) return false;
+    return fresh_atoms_after(header, next) == 0;
   }
 
   /// Whether an Exception packet with this second byte also gives the target of the last branch. OpenCSD
@@ -72,6 +82,31 @@ class Etm4Guard {
     return (bytes[1] >> 4) + ((bytes[0] & 1) != 0 ? speculation_depth_ - 15 : 1);
   }
 
+  /// For a Cancel or Mispredict packet with these first bytes.
+  std::uint64_t fresh_atoms_after(std::uint8_t header, std::uint8_t next) const {
+    std::uint64_t atoms = (header & 3) == 2 ? 2 : std::min(header & 3, 1);
+    std::uint64_t cancels = header >= ETM4_PKT_I_CANCEL_F2 ? 1 : 0;
+    if (header >= ETM4_PKT_I_CANCEL_F3) {
+      atoms = header & 1;
+      cancels = (header >> 1 & 3) + 2;
+    } else if (header < ETM4_PKT_I_MISPREDICT) {
+      atoms = 0;
+      cancels = next < 0x80 ? next : fresh_atoms_;
+    }
+    return fresh_atoms_ + atoms - std::min(cancels, fresh_atoms_ + atoms);
+  }
+
+  void count_fresh_atoms(const ocsd_etmv4_i_pkt& parsed, Bytes bytes) {
+    const std::uint8_t header = bytes[0];
+    if (header >= ETM4_PKT_I_ATOM_F6) {
+      fresh_atoms_ += parsed.atom.num;
+    } else if (header > ETM4_PKT_I_CTXT + 1 || header == ETM4_PKT_I_TRACE_INFO) {
+      fresh_atoms_ = 0;
+    } else if (header >= ETM4_PKT_I_CANCEL_F1 && header < ETM4_PKT_I_COND_I_F2) {
+      fresh_atoms_ = fresh_atoms_after(header, bytes.size() > 1 ? bytes[1] : 0);
+    }
+  }
+
   std::uint32_t speculation_depth_;
   bool misses_commits_;
   bool has_return_stack_;
@@ -79,6 +114,7 @@ class Etm4Guard {
   bool starts_in_speculation_ = false;
   bool awaits_address_ = false;
   std::uint32_t commits_ = 0;
+  std::uint64_t fresh_atoms_ = 0;  // Since the last address, less those that were cancelled.
 };
 
 }  // namespace tracedec::opencsd

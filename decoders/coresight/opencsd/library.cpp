@@ -145,6 +145,8 @@ ocsd_err_t Library::create_decoder(const TraceStream& stream) {
   if (stream.protocol == "etm4" || stream.protocol == "ete") {
     // Ends a range at each branch that a source address skips, so that no right range runs over one.
     flags |= ETE_OPFLG_PKTDEC_SRCADDR_N_ATOMS;
+    // Otherwise it resets itself without a word, and goes on with elements that it has freed.
+    flags |= OCSD_OPFLG_PKTDEC_HALT_BAD_PKTS;
     return create(OCSD_PROTOCOL_ETMV4I, OCSD_BUILTIN_DCD_ETMV4I, etm4_config(stream));
   }
   if (stream.protocol == "etm3") {

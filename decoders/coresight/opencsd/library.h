@@ -16,6 +16,11 @@ std::uint32_t register_value(const TraceStream& stream, std::string_view name);
 
 inline bool is_m_profile(const TraceStream& stream) { return register_value(stream, "profile") == 2; }
 
+/// For ETMv3 and PTM.
+inline bool is_cycle_accurate(const TraceStream& stream) {
+  return (register_value(stream, "ETMCR") & 1 << 12) != 0;
+}
+
 struct Packet {
   enum class Kind : std::uint8_t { other, sync, unsynced, bad, overflow, discard };
 

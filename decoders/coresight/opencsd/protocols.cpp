@@ -80,8 +80,7 @@ bool list_packets(const Recording& /*recording*/, const TraceStream& stream, con
 }
 
 CycleSource etm3_cycle_source(const TraceStream& stream) {
-  constexpr std::uint32_t cycle_accurate = 1 << 12;
-  if ((register_value(stream, "ETMCR") & cycle_accurate) != 0) return CycleSource::counted;
+  if (is_cycle_accurate(stream)) return CycleSource::counted;
   return register_value(stream, "cpu_mhz") != 0 ? CycleSource::estimated : CycleSource::none;
 }
 
