@@ -55,8 +55,10 @@ Registers choose_registers(std::string_view protocol, const Options& options, st
   return registers;
 }
 
+int zeros_in_sync(std::string_view protocol) { return is_armv7_protocol(protocol) ? 5 : 11; }
+
 std::size_t count_sync_points(const TraceRun& run, std::string_view protocol) {
-  const std::size_t zeros_needed = is_armv7_protocol(protocol) ? 5 : 11;
+  const std::size_t zeros_needed = zeros_in_sync(protocol);
   std::vector<std::uint8_t> bytes(run.size());
   bytes.resize(run.read(0, bytes));
   std::size_t count = 0;
@@ -100,9 +102,15 @@ Layout detect_layout(const TraceRun& dump, std::string_view protocol, bool known
     best = trial;
     best_layout = layout;
   }
+  const std::size_t plain_sync_points = Trial(sample, Layout::unframed, protocol).sync_points;
+  // Frames begin with an ID. Without them, sync points that lie a multiple of 16 apart may all fit into one.
+  const auto first = std::ranges::find_if(sample, [](std::uint8_t byte) { return byte != 0; });
+  const bool starts_plain = first != sample.end() && *first == 0x80 &&
+                            first - sample.begin() == zeros_in_sync(protocol) &&
+                            plain_sync_points >= best.sync_points;
   // Not all need survive: filler and a flag byte can look like a sync point too.
-  const bool framed = best.bytes_of_synced_sources > best.bytes / 2 &&
-                      4 * best.sync_points >= 3 * Trial(sample, Layout::unframed, protocol).sync_points;
+  const bool framed = !starts_plain && best.bytes_of_synced_sources > best.bytes / 2 &&
+                      4 * best.sync_points >= 3 * plain_sync_points;
   return framed || known_to_be_framed ? best_layout : Layout::unframed;
 }
 

@@ -150,6 +150,14 @@ TEST_CASE("a bare dump's framing is detected") {
   }
 }
 
+TEST_CASE("sync points at the pace of frames do not make a dump framed") {
+  std::string trace;
+  for (int i = 0; i < 8; ++i) trace += std::string(11, '\0') + "\x80\x21" + std::string(19, '\xc0');
+  const auto recording = read_bare(trace);
+  REQUIRE(recording->streams.size() == 1);
+  CHECK(contents(recording->streams[0].runs.at(0)) == trace);
+}
+
 TEST_CASE("a wrapped dump starts at its oldest byte") {
   const std::string framed = frames({{0x10, "the oldest bytes come first, the newest last"}});
   const std::string ring = framed.substr(32) + framed.substr(0, 32);
