@@ -1,9 +1,11 @@
 #include "formats/lttng/child.h"
 
+#include <algorithm>
 #include <array>
 #include <cerrno>
 #include <csignal>
 #include <cstring>
+#include <filesystem>
 #include <fstream>
 #include <limits>
 #include <system_error>
@@ -20,11 +22,25 @@ namespace {
 
 constexpr std::size_t pipe_size = 1 << 20;
 constexpr std::size_t write_size = 64 << 10;
-constexpr rlim_t memory_allowance = 1 << 30;
-constexpr rlim_t seconds_allowance = 300;  // A batch takes about one.
+
+/// In proportion to the trace: a damaged length makes the library take all that it may,
+/// and then does so again for each packet.
+struct Allowance {
+  explicit Allowance(const std::string& folder) {
+    rlim_t size = 0;
+    std::error_code error;
+    for (const auto& entry : std::filesystem::directory_iterator(folder, error))
+      size += entry.file_size(error);
+    bytes = std::min<rlim_t>(bytes + 256 * size, 1 << 30);
+    seconds = std::min<rlim_t>(seconds + size / 100'000, 300);  // A whole batch takes about one.
+  }
+
+  rlim_t bytes = 64 << 20;
+  rlim_t seconds = 2;
+};
 
 /// Leaves it nothing to show, no core file to write, and none of the parent's cleaning up to do.
-void confine() {
+void confine(const Allowance& allowance) {
   if (const int nowhere = open("/dev/null", O_WRONLY | O_CLOEXEC); nowhere >= 0) {
     dup2(nowhere, STDOUT_FILENO);
     dup2(nowhere, STDERR_FILENO);
@@ -33,16 +49,16 @@ void confine() {
   std::array<rlim_t, 6> pages{};  // The last is of data.
   std::ifstream sizes("/proc/self/statm");
   for (rlim_t& count : pages) sizes >> count;
-  const rlim_t most = pages.back() * static_cast<rlim_t>(getpagesize()) + memory_allowance;
+  const rlim_t most = pages.back() * static_cast<rlim_t>(getpagesize()) + allowance.bytes;
   const rlimit limit{most, most};
   if (sizes) setrlimit(RLIMIT_DATA, &limit);
-  const rlimit seconds{seconds_allowance, seconds_allowance};
+  const rlimit seconds{allowance.seconds, allowance.seconds};
   setrlimit(RLIMIT_CPU, &seconds);
   prctl(PR_SET_DUMPABLE, 0);
 }
 
 [[noreturn]] void send_events(const std::string& folder, int pipe) noexcept {
-  confine();
+  confine(Allowance(folder));
   std::string buffer;
   const auto flush = [&] {
     for (std::string_view rest = buffer; !rest.empty();) {

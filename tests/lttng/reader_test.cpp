@@ -315,6 +315,18 @@ TEST_CASE("a trace with bad metadata is a loss beside others, and an error alone
   }
 }
 
+TEST_CASE("a huge length in a small trace costs little memory") {
+  const ScratchFolder folder;
+  const fs::path trace =
+      CtfWriter().play("+a -a").image("statedump:bin_info", 0x500000, "/bin/app", "ab12").save(folder);
+  std::string stream = read_file(trace / "ch_0");
+  stream.at(stream.find("\xab\x12") - 5) = 1;  // The build id is now over 16 million bytes long.
+  folder.write((trace / "ch_0").native(), stream);
+  const std::string peak = word(folder / "peak");
+  CHECK(shell("/usr/bin/time -q -f %M -o " + peak + " env " + program + "report " + word(trace)).status <= 1);
+  CHECK(std::stoul(read_file(folder / "peak")) < 400'000);
+}
+
 TEST_CASE("a session is opened by any of its folders or files, and from a pack") {
   const ScratchFolder folder;
   const fs::path trace = CtfWriter().play("+a +b@a1 -b@a1 -a").save(folder, "session/ust/uid/0/64-bit");
