@@ -52,3 +52,5 @@ target_compile_definitions(test_browser PRIVATE TRACEDEC_BROWSER_PACKAGES="${bro
 # The longest first, so that the others fill the time beside it.
 set_tests_properties(pipeline PROPERTIES COST 2)
 set_tests_properties(system PROPERTIES COST 1)
+add_subdirectory(${PROJECT_SOURCE_DIR}/fuzz ${PROJECT_BINARY_DIR}/fuzz)
+tracedec_test(fuzz fuzz_common)
