@@ -23,7 +23,7 @@ std::string first_stream_of(const std::filesystem::path& folder) {
   auto session = Session::open(folder / "perf.data");
   if (!session) throw std::runtime_error(session.error().message);
   std::string trace;
-  for (const TraceRun& run : session->state().recording.streams.at(0).runs) {
+  for (const TraceRun& run : state_of(*session).recording.streams.at(0).runs) {
     generator::Bytes bytes(run.size());
     run.read(0, bytes);
     trace += text_of(bytes);

@@ -169,6 +169,8 @@ TEST_CASE("counters are named by a table of contents that fits") {
   CHECK(contains(run("report --toc" + input.path + input.path).err, "is no table of contents"));
 
   const ScratchFolder elsewhere;
+  shell_output("zstd -q " + word(elsewhere.write("packed", toc(by_timer))));
+  CHECK(samples_of(input, "--toc " + word(elsewhere / "packed.zst")).at(0)["counters"] == named);
   CHECK(samples_of(input, "--toc " + word(elsewhere.write("toc.xml", toc(by_timer)))).at(0)["counters"] ==
         named);
   const std::string far_pack = word(elsewhere / "far.pack");

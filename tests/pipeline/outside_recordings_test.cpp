@@ -19,7 +19,7 @@ Session open(const std::string& name, Options options = {}) {
   return std::move(*session);
 }
 
-writers::Sink appending_to(std::string& text) {
+Sink appending_to(std::string& text) {
   return [&text](std::string_view more) {
     text += more;
     return true;

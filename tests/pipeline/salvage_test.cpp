@@ -76,7 +76,7 @@ struct Specimen {
     file = read_file(folder / "perf.data");
     auto whole = Session::open_memory(bytes_of(file));
     REQUIRE(whole);
-    for (const TraceStream& stream : whole->state().recording.streams) {
+    for (const TraceStream& stream : state_of(*whole).recording.streams) {
       for (const TraceRun& run : stream.runs) {
         for (std::uint64_t i = 0; i < run.size(); ++i) trace_offsets.push_back(run.input_offset(i));
       }

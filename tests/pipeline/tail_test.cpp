@@ -16,11 +16,11 @@ constexpr std::size_t window_size = 64 * 1024;
 /// Runs a session again, and keeps each thread's blocks from the time at which the flow is complete.
 struct Tail final : Stage {
   Tail(Session& session, std::optional<std::uint64_t> bytes) {
-    session.state().tail_bytes = bytes;
-    session.state().stages = {this};
+    state_of(session).tail_bytes = bytes;
+    state_of(session).stages = {this};
     ledger = session.run();
-    whole = session.state().tail_was_whole;
-    from_ns = session.state().tail_complete_from_ns;
+    whole = state_of(session).tail_was_whole;
+    from_ns = state_of(session).tail_complete_from_ns;
     for (auto& thread : blocks)
       std::erase_if(thread.second, [&](const auto& block) { return from_ns && block.second < *from_ns; });
     const ByteCounts& counts = ledger.bytes;
