@@ -10,20 +10,13 @@
 namespace tracedec::cli {
 namespace {
 
-Exit verdict(const Request& request, const Ledger& ledger) {
-  if (ledger.verification.difference_count > 0) return Exit::engines_differ;
-  return request.strict && !ledger.gap_counts.empty() ? Exit::gaps : Exit::done;
-}
-
 void show_interruption(const Request& request, const Ledger* so_far, Destination& summary) {
   const bool has_file = request.output != "-";
   say(has_file ? "interrupted; unfinished output is discarded" : "interrupted");
   if (so_far == nullptr) return;
   Ledger ledger = *so_far;
   ledger.complete = false;
-  if (!request.quiet) {
-    for (const std::string& line : writers::summary_lines(ledger)) say(line);
-  }
+  if (!request.quiet) say_summary(ledger);
   // Standard output may be waiting for a reader.
   if (request.summary.empty() || request.summary == "-") return;
   summary.write(writers::summary_json(ledger));
@@ -73,6 +66,8 @@ Exit analyse(const Request& request) {
   analysis::Job job{work->session, request.query, work->style, write, tell, refuse, input_name(request)};
   if (request.output != "-") job.output_path = request.output;
   if (work->folder) job.write_in_folder = std::bind_front(&OutputFolder::write, work->folder.get());
+  if (!request.options.extensions.stages.empty() && !analysis::decodes_trace(job))
+    tell("no hardware trace is decoded, so the plug-in's stage gets no flow");
   const Result<Ledger> outcome = request.analysis(job);
   progress.erase();
   if (!outcome) return fail({input_name(request) + ": " + outcome.error().message});
@@ -82,9 +77,7 @@ Exit analyse(const Request& request) {
   witness.reset();
   if (!request.summary.empty()) (*summary)->write(writers::summary_json(ledger));
   if (const auto failure = (*summary)->close(); !error) error = failure;
-  if (!request.quiet && !work->output->has_failed()) {
-    for (const std::string& line : writers::summary_lines(ledger)) say(line);
-  }
+  if (!request.quiet && !work->output->has_failed()) say_summary(ledger);
   return error ? fail(*error) : verdict(request, ledger);
 }
 

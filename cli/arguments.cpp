@@ -10,11 +10,14 @@
 #include <fmt/core.h>
 
 #include "cli/examples.h"
-#include "cli/values.h"
+#include "pipeline/settings.h"
+#include "pipeline/values.h"
 #include "pipeline/writers.h"
 
 namespace tracedec::cli {
 namespace {
+
+using namespace values;
 
 /// An option that may be repeated, with one value each time; `take` says whether a value is well-formed.
 void add_parsed(CLI::App& command, const std::string& name, const std::string& syntax,
@@ -39,6 +42,14 @@ CLI::Option* add_choice(CLI::App& command, const std::string& name, std::string&
       ->type_name(CLI::detail::join(choices, "|"));
 }
 
+/// One of those that the library has too.
+void add_setting(CLI::App& command, const std::string& name, Options& options, const std::string& help,
+                 const std::string& group) {
+  const Setting* setting = setting_called(name.substr(name.find("--") + 2));
+  add_parsed(command, name, std::string(setting->syntax), help, group,
+             [setting, &options](const std::string& text) { return setting->apply(text, options); });
+}
+
 void add_input(CLI::App& command, Request& request) {
   Options& options = request.options;
   const std::string group = "Input";
@@ -46,49 +57,33 @@ void add_input(CLI::App& command, Request& request) {
       .add_option("INPUT", request.input,
                   "A recording, its folder, a pack, or - for standard input (default: perf.data)")
       ->type_name("");
-  command.add_option("--symfs", options.symfs, "Root for the recorded paths of images")
-      ->type_name("DIR")
-      ->group(group);
-  add_parsed(command, "--debug-dir", "DIR", "Look here too, or in what perf archive made; repeatable", group,
-             [&](const std::string& folder) { return !options.debug_dirs.emplace_back(folder).empty(); });
-  command
-      .add_option("--vmlinux", options.vmlinux, "The kernel's names, and its code if --kcore was not used")
-      ->type_name("FILE")
-      ->group(group);
-  command.add_option("--kallsyms", options.kallsyms, "A copy of the recorded machine's /proc/kallsyms")
-      ->type_name("FILE")
-      ->group(group);
-  command.add_option("--toc", options.toc, "What xctrace export --toc wrote; it names the counters")
-      ->type_name("FILE")
-      ->group(group);
-  add_parsed(command, "--image", "FILE[:OFFSET[:SIZE]][@ADDRESS]",
-             "Code for a bare stream, at a hex ADDRESS; repeatable", group, [&](const std::string& text) {
-               return !options.images.emplace_back(parse_image(text)).path.empty();
-             });
-  add_choice(command, "--raw", options.raw_protocol, writers::protocol_names(), "Read INPUT as a bare stream")
+  add_setting(command, "--symfs", options, "Root for the recorded paths of images", group);
+  add_setting(command, "--debug-dir", options, "Look here too, or in what perf archive made; repeatable",
+              group);
+  add_setting(command, "--vmlinux", options, "The kernel's names, and its code if --kcore was not used",
+              group);
+  add_setting(command, "--kallsyms", options, "A copy of the recorded machine's /proc/kallsyms", group);
+  add_setting(command, "--toc", options, "What xctrace export --toc wrote; it names the counters", group);
+  add_setting(command, "--image", options, "Code for a bare stream, at a hex ADDRESS; repeatable", group);
+  command.add_option("--raw", options.raw_protocol, "Read INPUT as a bare stream")
+      ->type_name(CLI::detail::join(writers::protocol_names(), "|"))
       ->group(group);
   command.add_flag("--framed", options.framed, "The bare stream is in CoreSight frames (default: detected)")
       ->group(group);
-  add_parsed(command, "--trace-id", "N", "Only the CoreSight source with this ID, from 1 to 0x6f", group,
-             [&](const std::string& text) {
-               const std::uint64_t id = parse_number(text).value_or(0);
-               options.trace_id = static_cast<std::uint8_t>(id);
-               return id >= 1 && id <= 0x6f;
-             });
-  add_parsed(command, "--wrap", "OFFSET", "The bare stream is a ring buffer whose oldest byte is here", group,
-             [&](const std::string& text) { return (options.wrap = parse_number(text)).has_value(); });
-  add_parsed(command, "--reg", "NAME=VALUE", "A setting of the trace unit, such as model=0x9e; repeatable",
-             group, [&](const std::string& text) { return parse_register(text, options); });
+  add_setting(command, "--trace-id", options, "Only the CoreSight source with this ID, from 1 to 0x6f",
+              group);
+  add_setting(command, "--wrap", options, "The bare stream is a ring buffer whose oldest byte is here",
+              group);
+  add_setting(command, "--reg", options, "A setting of the trace unit, such as model=0x9e; repeatable",
+              group);
+  add_parsed(command, "--plugin", "FILE", "A library with a stage, format, decoder or writer; repeatable",
+             group, [&](const std::string& path) { return !request.plugins.emplace_back(path).empty(); });
 }
 
-void add_selection(CLI::App& command, Selection& selection) {
-  const auto add_ids = [&](const std::string& name, const std::string& help, std::vector<std::int32_t>& ids) {
-    add_parsed(command, name, "N,N-N", help, "Selection",
-               [&ids](const std::string& text) { return parse_ids(text, ids); });
-  };
-  add_ids("--pid", "Only these processes", selection.pids);
-  add_ids("--tid", "Only these threads", selection.tids);
-  add_ids("--cpu", "Only these CPUs", selection.cpus);
+void add_selection(CLI::App& command, Options& options) {
+  add_setting(command, "--pid", options, "Only these processes", "Selection");
+  add_setting(command, "--tid", options, "Only these threads", "Selection");
+  add_setting(command, "--cpu", options, "Only these CPUs", "Selection");
 }
 
 /// With no `json_name`, the output has no choice of form.
@@ -137,9 +132,13 @@ void add_source_map(CLI::App& command, analysis::Query& query) {
 }
 
 void add_jobs(CLI::App& command, Request& request, const std::string& group) {
-  command.add_option("-j,--jobs", request.options.threads, "Threads (default: all)")
-      ->check(CLI::Range(1, 4096).description(""))
-      ->type_name("N")
+  add_setting(command, "-j,--jobs", request.options, "Threads (default: all)", group);
+}
+
+void add_verdict(CLI::App& command, Request& request, const std::string& group) {
+  command.add_flag("--strict", request.strict, "Exit with status 3 if there is any gap")->group(group);
+  command.add_option("--summary", request.summary, "Write the ledger of counts and gaps as JSON")
+      ->type_name("FILE")
       ->group(group);
 }
 
@@ -149,27 +148,21 @@ CLI::App& add_analysis(CLI::App& app, Request& request, const std::string& name,
   CLI::App& command = add_command(app, request, name, help, footer, analyse);
   command.preparse_callback([&request, run](std::size_t) { request.analysis = run; });
   add_source_map(command, request.query);
-  add_selection(command, request.options.selection);
-  add_parsed(command, "--time", "A,B", "Only this time, in seconds; A or B may be left out", "Selection",
-             [&](const std::string& text) { return parse_time_range(text, request.options.selection); });
+  add_selection(command, request.options);
+  add_setting(command, "--time", request.options, "Only this time, in seconds; A or B may be left out",
+              "Selection");
+  add_setting(command, "--shard", request.options, "Only the Kth of N disjoint parts of the trace, from 1",
+              "Selection");
   add_parsed(command, "--within", "FUNCTION", "Only what runs inside this real or inlined function",
              "Selection", [&](const std::string& text) { return !(request.query.within = text).empty(); });
   add_count(command, "--depth", request.query.depth, "No deeper than N frames, counted from --within",
             "Selection");
 
   const std::string group = "Decoding";
-  add_parsed(command, "--engine", "auto|reference|verify",
-             "reference is libipt or OpenCSD; verify runs both and compares", group,
-             [&](const std::string& text) {
-               request.options.engine = text == "verify" ? Engine::verify : Engine::automatic;
-               if (text == "reference") request.options.engine = Engine::reference;
-               return text == "auto" || request.options.engine != Engine::automatic;
-             });
+  add_setting(command, "--engine", request.options,
+              "reference is libipt or OpenCSD; verify runs both and compares", group);
   add_jobs(command, request, group);
-  command.add_flag("--strict", request.strict, "Exit with status 3 if there is any gap")->group(group);
-  command.add_option("--summary", request.summary, "Write the ledger of counts and gaps as JSON")
-      ->type_name("FILE")
-      ->group(group);
+  add_verdict(command, request, group);
   command.add_flag("--full-names", request.full_names, "Keep the template arguments in names")
       ->group("Output");
   return command;
@@ -241,7 +234,8 @@ void add_export(CLI::App& app, Request& request) {
   analysis::Query& query = request.query;
   CLI::App& exporter = add_analysis(app, request, "export", "Write a profile or a timeline for another tool",
                                     export_footer, analysis::export_profile);
-  add_choice(exporter, "--to", query.export_format, analysis::export_names(), "The format")
+  exporter.add_option("--to", query.export_format, "The format")
+      ->type_name(CLI::detail::join(analysis::export_names(), "|"))
       ->required()
       ->each([&request](const std::string& name) { request.is_binary = analysis::is_binary_export(name); })
       ->group("Output");
@@ -287,6 +281,18 @@ void add_pack(CLI::App& app, Request& request) {
   command.get_option("--output")->required();
 }
 
+void add_merge(CLI::App& app, Request& request) {
+  CLI::App& command = *app.add_subcommand("merge", "Add up files from export --to counts");
+  command.footer(merge_footer);
+  command.callback([&request] { request.command = merge; });
+  command.add_option("FILE", request.inputs, "Counts of shards, recordings or earlier merges")
+      ->required()
+      ->type_name("");
+  add_output(command, request, "");
+  command.get_option("--output")->required();
+  add_verdict(command, request, "Output");
+}
+
 void add_doctor(CLI::App& app, Request& request) {
   CLI::App& command = add_command(app, request, "doctor", "Explain an empty, lossy or failed recording",
                                   doctor_footer, examine);
@@ -318,6 +324,18 @@ void check_filters(const analysis::Query& query) {
                                "lists nothing to filter; tracedec report --within counts instead");
 }
 
+/// A plug-in may add to these.
+void check_names(const Request& request) {
+  const auto check = [&](const std::string& option, std::string name, const std::vector<std::string>& names) {
+    const std::string complaint = CLI::IsMember(names)(name);
+    if (!complaint.empty() && request.plugins.empty()) throw CLI::ValidationError(option, complaint);
+  };
+  if (!request.options.raw_protocol.empty())
+    check("--raw", request.options.raw_protocol, writers::protocol_names());
+  if (request.analysis == analysis::export_profile)
+    check("--to", request.query.export_format, analysis::export_names());
+}
+
 void check_outputs_differ(const Request& request) {
   if (request.summary.empty() || request.summary == "-") return;
   const auto place = [](const std::string& path) {
@@ -329,12 +347,9 @@ void check_outputs_differ(const Request& request) {
   }
 }
 
-}  // namespace
-
-std::variant<Request, Exit> parse_arguments(int argc, const char* const* argv) {
-  Request request;
-  CLI::App app("Turns hardware traces into instruction flow, cycle events and inlined call stacks.",
-               "tracedec");
+void add_commands(CLI::App& app, Request& request) {
+  app.name("tracedec");
+  app.description("Turns hardware traces into instruction flow, cycle events and inlined call stacks.");
   app.get_formatter()->column_width(36);
   app.get_formatter()->label("SUBCOMMAND", "COMMAND");
   app.set_version_flag("--version", "tracedec " TRACEDEC_VERSION);
@@ -351,16 +366,47 @@ std::variant<Request, Exit> parse_arguments(int argc, const char* const* argv) {
              request, "json");
   CLI::App& packet_command = add_command(app, request, "packets", "List the trace packets with their offsets",
                                          packets_footer, packets);
-  add_selection(packet_command, request.options.selection);
+  add_selection(packet_command, request.options);
   add_output(packet_command, request, "jsonl");
   add_doctor(app, request);
   add_pack(app, request);
+  add_merge(app, request);
 
   for (CLI::App* command : app.get_subcommands({})) command->group("Commands");
   app.footer(main_footer);
+}
 
+CommandHelp help_of(const CLI::App& command) {
+  CommandHelp help{command.get_name(), command.get_description(), command.get_footer()};
+  for (const CLI::Option* option : command.get_options()) {
+    const auto& letters = option->get_snames();
+    if (option->get_positional()) {
+      help.operands = option->get_required() ? option->get_name() + "..." : '[' + option->get_name() + ']';
+    } else {
+      help.options.push_back({option->get_lnames().front(), letters.empty() ? "" : letters.front(),
+                              option->get_type_name(), option->get_description()});
+    }
+  }
+  for (const CLI::App* inner : command.get_subcommands({})) help.commands.push_back(help_of(*inner));
+  return help;
+}
+
+}  // namespace
+
+CommandHelp describe_program() {
+  Request request;
+  CLI::App app;
+  add_commands(app, request);
+  return help_of(app);
+}
+
+std::variant<Request, Exit> parse_arguments(int argc, const char* const* argv) {
+  Request request;
+  CLI::App app;
+  add_commands(app, request);
   try {
     app.parse(argc, argv);
+    check_names(request);
     check_outputs_differ(request);
     check_filters(request.query);
     if (request.log == "-" && request.input == "-")

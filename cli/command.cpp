@@ -26,12 +26,24 @@ Exit fail(const Error& error) {
   return Exit::failed;
 }
 
-Result<std::unique_ptr<Destination>> open_output(const Request& request, const std::string& path) {
+void say_summary(const Ledger& ledger) {
+  for (const std::string& line : writers::summary_lines(ledger)) say(line);
+}
+
+Exit verdict(const Request& request, const Ledger& ledger) {
+  if (ledger.verification.difference_count > 0) return Exit::engines_differ;
+  return request.strict && !ledger.gap_counts.empty() ? Exit::gaps : Exit::done;
+}
+
+std::optional<Error> check_output(const std::string& path, const std::string& input) {
   std::error_code ignored;
-  const std::string input = request.input == "-" ? "/dev/stdin" : request.input;
-  if (path != "-" && std::filesystem::equivalent(path, input, ignored)) {
-    return Error{fmt::format("{}: this is the recording; name another file for the output", path)};
-  }
+  if (path == "-" || !std::filesystem::equivalent(path, input == "-" ? "/dev/stdin" : input, ignored))
+    return std::nullopt;
+  return Error{fmt::format("{}: this is the recording; name another file for the output", path)};
+}
+
+Result<std::unique_ptr<Destination>> open_output(const Request& request, const std::string& path) {
+  if (auto error = check_output(path, request.input)) return *error;
   return Destination::open(path, !request.no_pager);
 }
 

@@ -14,13 +14,21 @@ namespace tracedec::cli {
 /// Prints a line on standard error.
 void say(std::string_view message);
 
+void say_summary(const Ledger& ledger);
+
 Exit fail(const Error& error);
+
+/// For a command that has done its work.
+Exit verdict(const Request& request, const Ledger& ledger);
 
 inline std::string input_name(const Request& request) {
   return request.input == "-" ? "standard input" : request.input;
 }
 
 bool wants_color(const Request& request, const Destination& output);
+
+/// Refuses to overwrite the input.
+std::optional<Error> check_output(const std::string& path, const std::string& input);
 
 /// Opens a file for output, but never the input.
 Result<std::unique_ptr<Destination>> open_output(const Request& request, const std::string& path);
@@ -29,7 +37,7 @@ Result<std::unique_ptr<Destination>> open_output(const Request& request, const s
 struct Work {
   static Result<Work> open(const Request& request, Options options);
 
-  writers::Sink sink() const {
+  Sink sink() const {
     return [output = output.get()](std::string_view text) { return output->write(text); };
   }
 

@@ -56,6 +56,13 @@ inline constexpr const char* pack_footer = R"(Examples:
   tracedec pack perf.data -o run.tar.zst
   tracedec report run.tar.zst                             on any machine)";
 
+inline constexpr const char* merge_footer = R"(Examples:
+  tracedec export perf.data --shard 1/2 --to counts -o 1.counts
+  tracedec export perf.data --shard 2/2 --to counts -o 2.counts
+  tracedec merge 1.counts 2.counts -o all.counts
+  tracedec report all.counts --by line
+  tracedec export all.counts --to llvm-profgen -o app.profgen)";
+
 inline constexpr const char* info_footer = R"(Examples:
   tracedec info perf.data --symfs sysroot                 are all images there?
   tracedec info --format json | jq .aux)";

@@ -3,7 +3,9 @@
 #include <exception>
 
 #include "cli/arguments.h"
+#include "cli/command.h"
 #include "cli/interruption.h"
+#include "cli/plugins.h"
 #include "cli/shrunk_files.h"
 
 int main(int argc, char** argv) {
@@ -15,9 +17,11 @@ int main(int argc, char** argv) {
   tracedec::cli::interruption::install();
   tracedec::cli::survive_shrunk_files();
   try {
-    const auto parsed = tracedec::cli::parse_arguments(argc, argv);
-    const Request* request = std::get_if<Request>(&parsed);
-    return static_cast<int>(request != nullptr ? request->command(*request) : std::get<Exit>(parsed));
+    auto parsed = tracedec::cli::parse_arguments(argc, argv);
+    Request* request = std::get_if<Request>(&parsed);
+    if (request == nullptr) return static_cast<int>(std::get<Exit>(parsed));
+    const auto error = tracedec::cli::load_plugins(*request);
+    return static_cast<int>(error ? tracedec::cli::fail(*error) : request->command(*request));
   } catch (const std::exception& failure) {
     std::fprintf(stderr, "tracedec: cannot go on: %s\n", failure.what());
     return static_cast<int>(Exit::failed);

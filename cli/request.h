@@ -16,6 +16,8 @@ struct Request {
   Exit (*command)(const Request&) = nullptr;
   analysis::Run analysis = nullptr;
   std::string input = "perf.data";
+  std::vector<std::string> inputs{};  ///< Of a command that takes several.
+  std::vector<std::string> plugins{};
   Options options{};
   std::string log{};
   std::string root = "/";  ///< Of the machine's /proc and /sys.
@@ -38,6 +40,7 @@ struct Request {
 Exit analyse(const Request& request);
 Exit examine(const Request& request);
 Exit info(const Request& request);
+Exit merge(const Request& request);
 Exit packets(const Request& request);
 
 }  // namespace tracedec::cli

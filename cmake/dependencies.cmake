@@ -12,14 +12,22 @@ pkg_check_modules(libzstd REQUIRED IMPORTED_TARGET libzstd)
 find_path(PROTOZERO protozero/pbf_writer.hpp REQUIRED)
 find_library(LIBIPT ipt REQUIRED)
 
-# Static where possible: each shared library slows every start.
-find_library(LIBARCHIVE NAMES libarchive.a archive REQUIRED)
-find_library(LIBBZ2 NAMES libbz2.a bz2 REQUIRED)
+# Sets VARIABLE to a library that a program links statically if it can, since each shared one slows every start.
+# Debian's static builds of these cannot go into a shared library.
+function(tracedec_find_static variable name)
+  find_library(${variable}_STATIC NAMES lib${name}.a ${name} REQUIRED)
+  find_library(${variable}_SHARED ${name} REQUIRED)
+  set(is_for_library $<STREQUAL:$<TARGET_PROPERTY:TYPE>,SHARED_LIBRARY>)
+  set(${variable} $<IF:${is_for_library},${${variable}_SHARED},${${variable}_STATIC}> PARENT_SCOPE)
+endfunction()
+
+tracedec_find_static(LIBARCHIVE archive)
+tracedec_find_static(LIBBZ2 bz2)
+tracedec_find_static(LIBEXPAT expat)
+tracedec_find_static(LIBDEFLATE deflate)
+tracedec_find_static(LIBLZMA lzma)
 find_library(LIBNETTLE nettle REQUIRED) # For libarchive's zip reader; shared, as it is LGPL.
 find_library(LIBZ z REQUIRED)
-find_library(LIBEXPAT NAMES libexpat.a expat REQUIRED)
-find_library(LIBDEFLATE NAMES libdeflate.a deflate REQUIRED)
-find_library(LIBLZMA NAMES liblzma.a lzma REQUIRED)
 find_library(OPENCSD NAMES libopencsd.a opencsd REQUIRED)
 find_library(OPENCSD_C_API NAMES libopencsd_c_api.a opencsd_c_api REQUIRED)
 

@@ -22,6 +22,9 @@ function(tracedec_room room)
   add_library(tracedec_${room} STATIC ${sources})
   target_include_directories(tracedec_${room} PUBLIC ${door})
   target_link_libraries(tracedec_${room} PUBLIC tracedec_api)
+  # The same objects go into the program and the shared library.
+  set_target_properties(tracedec_${room} PROPERTIES POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden
+                                                    VISIBILITY_INLINES_HIDDEN ON)
   tracedec_sanitize(tracedec_${room})
   if(TRACEDEC_FUZZ)
     # The tests run this code too. Tracing comparisons is slow, and pays only where there are magic numbers.

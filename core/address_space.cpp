@@ -4,38 +4,11 @@
 
 namespace tracedec {
 
-AddressSpace AddressSpace::successor() const {
-  constexpr std::size_t cheap_to_copy = 1024;
-  constexpr std::size_t largest_layer = 128;
-  if (biases_.size() + mappings_.size() < (shares_predecessor_ ? largest_layer : cheap_to_copy)) return *this;
-  if (!shares_predecessor_) {
-    AddressSpace layer(this);
-    layer.shares_predecessor_ = true;
-    return layer;
-  }
-  AddressSpace whole = *shared_;
-  for (const Mapping& mapping : mappings_) whole.map(mapping);
-  return whole;
-}
-
-std::vector<Mapping> AddressSpace::overlapping(std::uint64_t start, std::uint64_t end) const {
-  std::vector<Mapping> found =
-      shares_predecessor_ ? shared_->overlapping(start, end) : std::vector<Mapping>();
-  const auto first = std::ranges::upper_bound(mappings_, start, {}, &Mapping::end);
-  found.insert(found.end(), first,
-               std::ranges::lower_bound(first, mappings_.end(), end, {}, &Mapping::start));
-  return found;
-}
-
 void AddressSpace::map(Mapping mapping) {
   if (mapping.start >= mapping.end) return;
   const auto continues = [&](const Mapping& other) {
     return other.image == mapping.image && other.bias() == mapping.bias();
   };
-  // Mapping a part again would only cut the instructions at its ends.
-  if (const auto old = shares_predecessor_ ? find(mapping.start) : std::nullopt;
-      old && continues(*old) && old->end >= mapping.end)
-    return;
   // Neighbours count too: parts of one image are joined, so that blocks can run across the seam.
   auto first = std::ranges::lower_bound(mappings_, mapping.start, {}, &Mapping::end);
   const auto last = std::ranges::upper_bound(mappings_, mapping.end, {}, &Mapping::start);

@@ -20,10 +20,6 @@ class AddressSpace {
   AddressSpace(const AddressSpace& below, const CodeChanges& changes, Moment moment)
       : shared_(&below), changes_(&changes), moment_(moment) {}
 
-  /// The same, to be changed while this stays as it is. It shares most of its table with this, which must
-  /// outlive it and change no more.
-  AddressSpace successor() const;
-
   /// Replaces whatever it overlaps.
   void map(Mapping mapping);
 
@@ -36,15 +32,12 @@ class AddressSpace {
 
   /// This space's own, by address.
   const std::vector<Mapping>& mappings() const { return mappings_; }
-  /// With those that it shares with a predecessor, some of which may be hidden.
-  std::vector<Mapping> overlapping(std::uint64_t start, std::uint64_t end) const;
   const AddressSpace* shared() const { return shared_; }
 
  private:
   const AddressSpace* shared_;
   const CodeChanges* changes_ = nullptr;
   Moment moment_ = 0;
-  bool shares_predecessor_ = false;  // Then that is `shared_`.
   std::vector<Mapping> mappings_;
   std::vector<std::pair<ImageId, std::uint64_t>> biases_;  // By image.
 };

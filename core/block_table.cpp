@@ -9,9 +9,17 @@ namespace tracedec {
 BlockTable::BlockTable(const Code& code) : code_(code), pages_(page_limit) {}
 
 BlockId BlockTable::add(const Key& key, const Entry& block) {
-  const auto [entry, is_new] = ids_.try_emplace(key, static_cast<BlockId>(ids_.size()));
-  const BlockId id = entry->second;
-  if (!is_new) return id;
+  const auto [entry, is_new] = ids_.try_emplace(key, size_);
+  return is_new ? append(block) : entry->second;
+}
+
+BlockId BlockTable::adopt(const Block& block) {
+  const std::lock_guard lock(mutex_);
+  return append({block});
+}
+
+BlockId BlockTable::append(const Entry& block) {
+  const BlockId id = size_++;
   Entry*& page = pages_.at(id / page_size);
   if (page == nullptr) page = std::pmr::polymorphic_allocator<Entry>(&arena_).allocate(page_size);
   std::construct_at(&page[id % page_size], block);

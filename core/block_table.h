@@ -40,6 +40,9 @@ class BlockTable {
   /// From `offset` to the first branch. None if no instruction is there.
   std::optional<BlockId> block_at(ImageId image, std::uint64_t offset, Isa isa);
 
+  /// For a block that was stored, and whose code may be absent. Its lengths must outlive the table.
+  BlockId adopt(const Block& block);
+
   /// The first `count` instructions of a block; at least one.
   BlockId prefix(BlockId id, std::size_t count);
 
@@ -75,9 +78,11 @@ class BlockTable {
   };
 
   BlockId add(const Key& key, const Entry& block);
+  BlockId append(const Entry& block);
 
   const Code& code_;
   std::vector<Entry*> pages_;
+  BlockId size_ = 0;
   std::mutex mutex_;
   std::pmr::monotonic_buffer_resource arena_;
   std::pmr::unordered_map<Key, BlockId, KeyHash> ids_{&arena_};

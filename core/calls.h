@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <memory>
@@ -147,6 +148,12 @@ class CallStage {
 /// The first `count` instructions' part of a whole that `instructions` share evenly. Parts add up exactly.
 inline std::uint64_t share_of(std::uint64_t whole, std::uint64_t count, std::uint64_t instructions) {
   return whole / instructions * count + whole % instructions * count / instructions;
+}
+
+/// As `share_of`, for a block's total over a run. It is dealt out in turn, so no part shrinks as the total
+/// grows, and parts can be given in instalments that end at the same result.
+inline std::uint64_t dealt_to(std::uint64_t whole, std::uint64_t count, std::uint64_t instructions) {
+  return whole / instructions * count + std::min(whole % instructions, count);
 }
 
 }  // namespace tracedec

@@ -76,6 +76,9 @@ class BlockBuffer {
   std::size_t capacity_ = 0;
 };
 
+/// Where some trace lies, seen from the shard that is being decoded.
+enum class Side : std::uint8_t { own, earlier, later };
+
 /// What a worker made of some sync segments of one stream, knowing nothing of the trace around them.
 /// The sequencer adds what depends on that, such as the addresses on both sides of a gap.
 struct Piece {
@@ -94,6 +97,7 @@ struct Piece {
   std::uint64_t reference_bytes = 0;
   std::uint64_t skipped_bytes = 0;
   Verification verification;
+  Side side = Side::own;  ///< Set by the sequencer.
 
   std::span<BlockId> blocks_of(const Stretch& stretch) const {
     return blocks.ids().subspan(stretch.first_block, stretch.end_block - stretch.first_block);
@@ -106,6 +110,9 @@ struct Piece {
   std::span<const Event> events_of(const Stretch& stretch) const {
     return std::span(events).subspan(stretch.first_event, stretch.end_event - stretch.first_event);
   }
+
+  /// As a window without a sync point is.
+  bool is_void() const { return stretches.empty() && !end_time_ns; }
 
   /// Keeps the large buffers.
   void clear();

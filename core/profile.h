@@ -54,6 +54,7 @@ struct Measures {
   std::set<Weight> common{};
   std::vector<std::string> counters{};
   bool calls = false;
+  bool stacks = true;  ///< Without them, nothing has a total.
 
   bool has(Weight weight) const { return common.contains(weight); }
 

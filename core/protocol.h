@@ -71,11 +71,12 @@ struct Protocol {
   std::span<const std::string_view> register_names;
 
   /// Whether a bare stream that begins with these bytes has a sync point of this protocol.
-  bool (*recognises)(Bytes head);
-  std::unique_ptr<Decoder> (*make_decoder)(const DecodeSetup& setup);
+  std::function<bool(Bytes head)> recognises;
+  std::function<std::unique_ptr<Decoder>(const DecodeSetup& setup)> make_decoder;
   /// Returns false if the visitor stopped it.
-  bool (*list_packets)(const Recording& recording, const TraceStream& stream, const TraceRun& run,
-                       const PacketVisitor& visit);
+  std::function<bool(const Recording& recording, const TraceStream& stream, const TraceRun& run,
+                     const PacketVisitor& visit)>
+      list_packets;
   /// The errata that decoding allows for.
   std::vector<std::string_view> (*workarounds)(const TraceStream& stream);
 

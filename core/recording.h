@@ -25,6 +25,8 @@ struct BlindTime {
   TraceLoss loss{};
 };
 
+struct Counts;
+
 /// The index that an input format makes of a file: where the trace lies and what ran, but no trace bytes.
 struct Recording {
   std::string format{};
@@ -35,6 +37,7 @@ struct Recording {
   SampleSource sample_source{};
   CallSource call_source{};
   std::shared_ptr<RecordedPlaces> places = std::make_shared<RecordedPlaces>();  ///< Of both sources.
+  std::shared_ptr<const Counts> counts{};  ///< If that is what the file holds.
   Sideband sideband{};
   /// Without one, timestamps in the trace order the streams but are not shown as time.
   std::optional<TimeConversion> time_conversion{};

@@ -42,7 +42,7 @@ std::optional<TraceLoss> unreported_shrinking(const Recording& recording, const 
       .cause = GapCause::file_truncated, .input_offset = size, .detail = "the file shrank while it was read"};
 }
 
-Accounts::Accounts(const Session::State& session) : session_(session) {
+Accounts::Accounts(const SessionState& session) : session_(session) {
   const Recording& recording = session.recording;
   ledger_.samples = recording.samples;
   ledger_.aux_records = recording.aux_records;
@@ -71,6 +71,9 @@ Accounts::Accounts(const Session::State& session) : session_(session) {
               : fmt::format("there is no decoder for {} trace, so it is skipped", stream.protocol));
     }
   }
+  // The first shard has what is in no window.
+  if (selection.shard.number > 1) ledger_.bytes.padding = ledger_.bytes.skipped = 0;
+  passed_over_ = selection.shard.count > 1;
   if (recording.streams.empty()) return;
   const auto has_cpu = [](const TraceStream& stream) { return stream.cpu != unknown_id; };
   if (!selection.cpus.empty() && std::ranges::none_of(recording.streams, has_cpu)) {
@@ -83,16 +86,17 @@ Accounts::Accounts(const Session::State& session) : session_(session) {
 }
 
 void Accounts::add(const Piece& piece, const Window& window) {
-  ledger_.fast_bytes += piece.fast_bytes;
-  ledger_.reference_bytes += piece.reference_bytes;
-  ledger_.bytes.skipped += piece.skipped_bytes;
-  tracedec::add(ledger_.verification, piece.verification);
-  missing_images_.insert(piece.missing_images.begin(), piece.missing_images.end());
   const Meter& cycles = piece.cycles;
   if (!cycles.marks.empty() || cycles.rest.amount != 0 || cycles.unattributed != 0) {
     if (!ledger_.cycles) ledger_.cycles = CycleCounts();
     if (window.metering.cycles == CycleSource::estimated) ledger_.cycles->estimated = true;
   }
+  if (piece.side != Side::own) return;
+  ledger_.fast_bytes += piece.fast_bytes;
+  ledger_.reference_bytes += piece.reference_bytes;
+  ledger_.bytes.skipped += piece.skipped_bytes;
+  tracedec::add(ledger_.verification, piece.verification);
+  missing_images_.insert(piece.missing_images.begin(), piece.missing_images.end());
   bytes_done_ += window.end - window.begin;
   if (session_.options.on_progress) session_.options.on_progress(bytes_done_, bytes_to_do_);
 }

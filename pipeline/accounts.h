@@ -22,14 +22,14 @@ std::optional<TraceLoss> unreported_shrinking(const Recording& recording, const 
 /// Keeps the ledger of one run, apart from its gaps.
 class Accounts {
  public:
-  explicit Accounts(const Session::State& session);
+  explicit Accounts(const SessionState& session);
 
   Ledger& ledger() { return ledger_; }
 
   /// Books the piece that was made of a window, and reports progress.
   void add(const Piece& piece, const Window& window);
   void add_unattributed(std::uint64_t cycles);
-  /// For selected bytes before a stream's tail.
+  /// For bytes of selected runs that are not decoded.
   void pass_over(std::uint64_t bytes);
   std::uint64_t bytes_to_do() const { return bytes_to_do_; }
 
@@ -37,7 +37,7 @@ class Accounts {
   Ledger close();
 
  private:
-  const Session::State& session_;
+  const SessionState& session_;
   Ledger ledger_;
   std::set<ImageId> missing_images_;
   std::uint64_t bytes_to_do_ = 0;

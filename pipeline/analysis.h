@@ -12,13 +12,13 @@
 namespace tracedec::analysis {
 
 /// Writes a whole file. Returns false if the sink refused.
-using Fill = std::function<bool(const writers::Sink&)>;
+using Fill = std::function<bool(const Sink&)>;
 
 struct Job {
   Session& session;
   const Query& query;
   writers::Style style;
-  writers::Sink sink;
+  Sink sink;
   /// For what was decided on the user's behalf, and what to do with the output.
   std::function<void(std::string_view)> tell;
   /// Discards the output, and makes the command fail once the ledger has been shown.
@@ -37,6 +37,9 @@ std::vector<std::string> export_names();
 bool is_binary_export(std::string_view name);
 /// Whether the format can fill a folder with a file for each binary.
 bool writes_by_binary(std::string_view name);
+
+/// False if the job is about samples, recorded calls or counts.
+bool decodes_trace(const Job& job);
 
 /// An error does not name the input.
 using Run = Result<Ledger> (*)(const Job&);

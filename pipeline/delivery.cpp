@@ -35,6 +35,7 @@ void Delivery::open_gap(ThreadState& thread, Parcel& parcel, Gap gap, Event even
   } else if (lacks_code(gap.cause) || gap.cause == GapCause::file_truncated) {
     return;
   }
+  if (parcel.slice.side != Side::own) return;
   if (gap.cause == GapCause::code_mismatch) {
     misfits_.blame(gap, *parcel.slice.stretch.context.space,
                    event.ip != no_address ? event.ip : thread.last_ip.value_or(no_address));
@@ -77,7 +78,7 @@ Delivery::ThreadState& Delivery::thread_of(const Slice& slice) {
 }
 
 bool Delivery::add(Slice slice, bool selected) {
-  selected = selected && !holes_.is_ownerless(slice);
+  selected = selected && slice.side == Side::own && !holes_.is_ownerless(slice);
   if (slice.follows_skip) forget_unselected();
   ThreadState& thread = thread_of(slice);
   if (selected) {
@@ -137,7 +138,8 @@ void Delivery::send_front() {
       .comm = stretch.context.comm,
       .thread = parcel.thread,
       .space = stretch.context.space,
-      .table = &*session_.blocks};
+      .table = &*session_.blocks,
+      .names = &*session_.names};
   if (ledger_.complete && parcel.selected) {
     ledger_.instructions += stretch.tally.instructions;
     if (ledger_.cycles) ledger_.cycles->attributed += std::reduce(batch.cycles.begin(), batch.cycles.end());
@@ -145,6 +147,8 @@ void Delivery::send_front() {
     if (parcel.slice.stream < ledger_.streams.size())
       ledger_.streams[parcel.slice.stream].instructions += stretch.tally.instructions;
   }
+  if (parcel.slice.is_taken_over && !batch.blocks.empty() && session_.on_take_over)
+    session_.on_take_over(batch.thread, batch.address(batch.blocks.front()));
   if (!batch.blocks.empty() || !batch.events.empty()) {
     for (Stage* stage : session_.stages) ledger_.complete = ledger_.complete && stage->consume(batch);
   }

@@ -20,9 +20,10 @@ namespace tracedec {
 /// open, up to a limit; past it the stages get the gap without that address, and only the ledger has it.
 class Delivery {
  public:
-  Delivery(Session::State& session, Ledger& ledger) : session_(session), ledger_(ledger) {}
+  Delivery(SessionState& session, Ledger& ledger) : session_(session), ledger_(ledger) {}
 
-  /// Of a slice that is not selected, only the gaps go on. False once a stage has ended the run.
+  /// Of a slice that is not selected, only the gaps go on; of another shard's, nothing. False once a stage
+  /// has ended the run.
   bool add(Slice slice, bool selected);
 
   /// Sends what is still held.
@@ -57,7 +58,7 @@ class Delivery {
   bool is_over_limit() const;
   void send_front();
 
-  Session::State& session_;
+  SessionState& session_;
   Ledger& ledger_;
   bool shows_time_ = session_.recording.time_conversion.has_value();
   Holes holes_{session_};

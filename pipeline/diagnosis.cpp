@@ -82,7 +82,7 @@ Recorder recorder_of(const Recording& recording) {
   return fact(recording, "schema").empty() ? Recorder::other : Recorder::instruments;
 }
 
-void add_setup(const Session::State& state, RecordingFacts& facts) {
+void add_setup(const SessionState& state, RecordingFacts& facts) {
   const Recording& recording = state.recording;
   facts.recorder = recorder_of(recording);
   facts.records = recording.records;
@@ -121,7 +121,7 @@ Ledger ledger_of_report(Session& session, const std::string& name) {
 
 /// The images that perf's samples fell in. A report goes on without those that are absent, and its ledger
 /// does not list them, so they are added here.
-std::set<ImageId> sampled_images(const Session::State& state, Ledger& ledger) {
+std::set<ImageId> sampled_images(const SessionState& state, Ledger& ledger) {
   Program& program = *state.program;
   std::set<ImageId> images;
   std::set<ImageId> named;
@@ -172,7 +172,7 @@ void make_printable(Ledger& ledger) {
 }
 
 void examine(Session& session, RecordingFacts& facts) {
-  Session::State& state = session.state();
+  SessionState& state = state_of(session);
   add_setup(state, facts);
   facts.has_events = writers::has_events(session);
   if (facts.has_trace) {
@@ -198,6 +198,9 @@ void examine(Session& session, RecordingFacts& facts) {
 Result<doctor::Diagnosis> diagnose(const std::string& path, Options options) {
   RecordingFacts facts{.name = path == "-" ? "standard input" : text::printable(path)};
   auto session = Session::open(path, std::move(options));
+  if (session && has_counts(state_of(*session)))
+    return Error{facts.name +
+                 ": holds counts; name the recording, or see what was lost with tracedec report"};
   if (session) {
     examine(*session, facts);
   } else {

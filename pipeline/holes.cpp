@@ -16,7 +16,7 @@ bool is_damage(GapCause cause) {
 
 }  // namespace
 
-Holes::Holes(const Session::State& session) : session_(session) {
+Holes::Holes(const SessionState& session) : session_(session) {
   for (const auto& [cpu, from, to, loss] : session.recording.blind_times)
     blind_[cpu].push_back({from, to, loss.cause, loss.input_offset});
   for (const TraceStream& stream : session.recording.streams) {

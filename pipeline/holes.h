@@ -14,7 +14,7 @@ namespace tracedec {
 /// in the flow of the other threads that ran there, or may have.
 class Holes {
  public:
-  explicit Holes(const Session::State& session);
+  explicit Holes(const SessionState& session);
 
   /// Whether a slice may be another thread's than it says, as the context switches of its time are lost. Only
   /// for trace out of rings: the reader withholds any other.
@@ -55,7 +55,7 @@ class Holes {
   void note_gaps(const Slice& slice, Stream& stream);
   const std::vector<Visit>& visits_of(std::int32_t tid);
 
-  const Session::State& session_;
+  const SessionState& session_;
   bool has_time_ = session_.recording.sideband.timed && session_.recording.time_conversion;
   std::vector<Stream> streams_;
   std::map<std::int32_t, Sighting> threads_;

@@ -134,7 +134,7 @@ std::optional<Error> open_pack(const fs::path& folder, Input& input, Options& op
 bool is_archive(const Input& input) { return input.file && archive::recognises(head_of(*input.file, 512)); }
 
 /// In an archive that is no pack: the one file or folder that is a recording.
-std::optional<Error> open_contents(const fs::path& folder, Input& input) {
+std::optional<Error> open_contents(const fs::path& folder, const Registry& registry, Input& input) {
   const fs::path symbols = folder / "perf.symbols.tar.bz2";
   if (auto error = is_file(symbols) ? add_perf_archive(symbols, input) : std::nullopt) return error;
   std::vector<fs::path> places{folder};
@@ -143,7 +143,6 @@ std::optional<Error> open_contents(const fs::path& folder, Input& input) {
        entry.increment(error))
     places.push_back(entry->path());
   std::ranges::sort(places);
-  const Registry registry;
   for (const fs::path& place : places) {
     if (file_of(place) == place && open_folder(place, input)) return std::nullopt;
     if (!is_file(file_of(place)) || open_at(place, input)) continue;
@@ -169,7 +168,8 @@ std::optional<Error> open_archive(std::uint64_t limit, Input& input, Options& op
   const auto folder = unpack(*input.file, limit, input, input.damage);
   if (!folder) return folder.error();
   if (is_file(*folder / archive::Manifest::file_name)) return open_pack(*folder, input, options);
-  if (!is_file(*folder / archive::lone_file)) return open_contents(*folder, input);
+  if (!is_file(*folder / archive::lone_file))
+    return open_contents(*folder, Registry(options.extensions), input);
   auto file = open_file(*folder / archive::lone_file);
   if (!file) return file.error();
   input.file = std::move(*file);
@@ -222,6 +222,7 @@ Result<Input> complete(Input input, Options& options) {
   for (std::string* path : {&options.kallsyms, &options.toc}) {
     if (auto error = decompress(*path, input)) return *error;
   }
+  std::vector<std::string> packed;
   for (std::string& path : options.debug_dirs) {
     if (!is_file(path)) continue;
     if (auto error = add_perf_archive(path, input)) return *error;
@@ -230,7 +231,12 @@ Result<Input> complete(Input input, Options& options) {
     if (fs::exists(input.build_id_caches.back() + "/.build-id", ignored)) continue;
     path = input.build_id_caches.back();
     input.build_id_caches.pop_back();
+    if (!is_file(fs::path(path) / archive::Manifest::file_name)) continue;
+    for (const char* part : {"/debug", "/symfs"}) {
+      if (fs::is_directory(path + part, ignored)) packed.push_back(path + part);
+    }
   }
+  std::ranges::move(packed, std::back_inserter(options.debug_dirs));
   std::erase_if(options.debug_dirs, is_file);
   if (std::string cache = own_build_id_cache(); !cache.empty() && !input.is_pack)
     input.build_id_caches.push_back(std::move(cache));

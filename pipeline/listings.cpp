@@ -26,7 +26,7 @@ bool names_code(const listing::Spelling& spelling) {
 }
 
 Ledger list_blocks(const Job& job, listing::View view, Output& output) {
-  Session::State& state = job.session.state();
+  SessionState& state = state_of(job.session);
   const listing::Spelling spelling = spelling_for(job.style);
   const auto lines = listing::make_flow_listing(view, spelling, *state.program, output);
   FrameFilter filter = filter_for(job.query, false);
@@ -46,7 +46,7 @@ Result<Ledger> list_frames(const Job& job, FrameWords words) {
 }
 
 Ledger list_recorded_samples(const Job& job) {
-  Session::State& state = job.session.state();
+  SessionState& state = state_of(job.session);
   if (job.query.period) job.tell("the recording has samples but no trace, so --period is not used");
   return write_lines(job, [&](Output& output) {
     const auto writer =
@@ -67,21 +67,23 @@ std::vector<std::string> view_names() { return {views.begin(), views.end()}; }
 
 Result<Ledger> list_flow(const Job& job) {
   if (job.query.view == "none") return job.session.run();
+  if (has_counts(state_of(job.session))) return lacks_order("decode");
   const std::string& asked = job.query.view;
-  const bool has_calls = has_recorded_calls(job.session.state());
+  const bool has_calls = has_recorded_calls(state_of(job.session));
   if (asked == "calls" || (has_calls && asked.empty())) return list_frames(job, FrameWords::call_and_return);
   if (has_calls) return lacks_flow("--show " + asked, "use --show calls");
-  if (has_only_samples(job.session.state())) job.tell("samples show no flow; inline-synth lists them");
+  if (has_only_samples(state_of(job.session))) job.tell("samples show no flow; inline-synth lists them");
   const auto view =
       static_cast<listing::View>(asked.empty() ? 0 : std::ranges::find(views, asked) - views.begin());
   return write_lines(job, [&](Output& output) { return list_blocks(job, view, output); });
 }
 
 Result<Ledger> synthesize(const Job& job) {
+  if (has_counts(state_of(job.session))) return lacks_order("inline-synth");
   if (job.query.frames) return list_frames(job, FrameWords::enter_and_leave);
-  if (has_only_samples(job.session.state())) return list_recorded_samples(job);
+  if (has_only_samples(state_of(job.session))) return list_recorded_samples(job);
   const tracedec::Period period = choose_period(job);
-  Session::State& state = job.session.state();
+  SessionState& state = state_of(job.session);
   return write_lines(job, [&](Output& output) {
     const auto writer =
         listing::make_timeline_listing(spelling_for(job.style), FrameWords::enter_and_leave, output);

@@ -6,9 +6,9 @@
 namespace tracedec {
 
 /// Where a stream's cycles would come from if a stage needed them. Reads a little of the trace.
-CycleSource cycle_source_of(const Session::State& session, const TraceStream& stream);
+CycleSource cycle_source_of(const SessionState& session, const TraceStream& stream);
 
 /// What the stages need, as far as the stream has it.
-Metering metering_for(const Session::State& session, const TraceStream& stream);
+Metering metering_for(const SessionState& session, const TraceStream& stream);
 
 }  // namespace tracedec

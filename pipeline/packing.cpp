@@ -9,6 +9,7 @@
 #include "core/by_id.h"
 #include "formats/archive/manifest.h"
 #include "formats/text/text.h"
+#include "pipeline/counts/stored.h"
 #include "pipeline/runs.h"
 
 namespace tracedec::analysis {
@@ -21,11 +22,7 @@ class Asker final : public Stage {
 
   bool consume(const Batch& batch) override {
     for (const BlockId id : batch.blocks) {
-      if (std::exchange(is_known_[id], 1) != 0) continue;
-      const Block& block = batch.block(id);
-      std::uint64_t offset = block.offset;
-      for (const std::uint8_t length : block.lengths)
-        symbols_.locate(block.image, std::exchange(offset, offset + length));
+      if (std::exchange(is_known_[id], 1) == 0) ask(batch.block(id));
     }
     for (const Event& event : batch.events) {
       if (event.kind != EventKind::instrumentation) ask(*batch.space, event.ip);
@@ -34,6 +31,12 @@ class Asker final : public Stage {
     }
     ask(*batch.space, batch.next_ip);
     return true;
+  }
+
+  void ask(const Block& block) {
+    std::uint64_t offset = block.offset;
+    for (const std::uint8_t length : block.lengths)
+      symbols_.locate(block.image, std::exchange(offset, offset + length));
   }
 
  private:
@@ -46,7 +49,7 @@ class Asker final : public Stage {
   ById<std::uint8_t> is_known_;
 };
 
-std::optional<Error> add_recording(const Session::State& state, archive::Manifest& manifest,
+std::optional<Error> add_recording(const SessionState& state, archive::Manifest& manifest,
                                    std::vector<archive::Member>& members) {
   manifest.input = "recording/" + state.input.file_name;
   if (state.input.file) members.push_back({manifest.input, state.input.file});
@@ -92,12 +95,15 @@ std::pair<int, std::uint64_t> place_of(const archive::Member& member) {
 }  // namespace
 
 Result<Ledger> pack(const Job& job) {
-  Session::State& state = job.session.state();
+  SessionState& state = state_of(job.session);
   Asker asker(*state.program);
   if (state.recording.samples > 0) {
     sampled::Locator locator = locator_for(state);
     locator.for_each([](const sampled::Located&) {});
     locator.for_each_arc([](const sampled::Located&) {});
+  }
+  if (has_counts(state)) {
+    for (const auto& [id, sums] : load_counts(state).blocks.blocks) asker.ask((*state.blocks)[id]);
   }
   Ledger ledger = run(job.session, asker, false);
 

@@ -45,7 +45,7 @@ Period period_for_calls(const Job& job, const CallSource& source) {
 }
 
 Period fitting_period(const Job& job) {
-  const Session::State& state = job.session.state();
+  const SessionState& state = state_of(job.session);
   if (has_recorded_calls(state)) return period_for_calls(job, state.recording.call_source);
   const std::optional<Period>& asked = job.query.period;
   if (asked && asked->unit == Unit::instructions) return *asked;

@@ -5,6 +5,8 @@
 #include <fmt/format.h>
 
 #include "formats/profiles/report_table.h"
+#include "pipeline/counts/stored.h"
+#include "stages/profile/builder.h"
 #include "stages/profile/report.h"
 #include "stages/recorded/profiler.h"
 #include "stages/sampled/outputs.h"
@@ -37,6 +39,16 @@ bool is_event_called(const std::string& event, const std::string& name) {
   return event == name || event.starts_with(name + ':');
 }
 
+Counted count_stored(SessionState& state, Detail detail) {
+  const StoredCounts& stored = load_counts(state);
+  Counted counted{profile_of(stored.blocks, *state.blocks, *state.program, detail), stored.ledger};
+  SymbolRanges ranges(*state.blocks, *state.program);
+  for (const auto& [id, sums] : stored.blocks.blocks) ranges.add(id, sums.executions);
+  counted.ledger.symbols = ranges.counts();
+  add_symbol_warnings(state, counted.ledger);
+  return counted;
+}
+
 bool is_common(const std::string& weight) { return std::ranges::count(tracedec::weight_names, weight) != 0; }
 
 }  // namespace
@@ -59,12 +71,16 @@ std::size_t rows_to_show(const Job& job) {
 }
 
 bool wants_samples(const Job& job) {
-  const Session::State& state = job.session.state();
+  const SessionState& state = state_of(job.session);
   const std::string& name = job.query.weight;
   if (has_only_samples(state)) return true;
   if (is_common(name)) return name == "samples" && state.recording.samples > 0;
   return std::ranges::any_of(sampled::measures_of(state.recording.sample_source).counters,
                              [&](const std::string& event) { return is_event_called(event, name); });
+}
+
+bool decodes_trace(const Job& job) {
+  return !state_of(job.session).recording.streams.empty() && !wants_samples(job);
 }
 
 Result<Weight> choose_weight(const Job& job, const Measures& measures, bool is_empty) {
@@ -83,12 +99,14 @@ Result<Weight> choose_weight(const Job& job, const Measures& measures, bool is_e
 }
 
 Result<Counted> count(const Job& job, Detail detail, Stacks stacks, ProfileCounter::Wanted wanted) {
-  Session::State& state = job.session.state();
+  SessionState& state = state_of(job.session);
   FrameFilter filter = filter_for(job.query, detail != Detail::function);
   detail = std::max(detail, filter.detail());
 
   Counted counted;
-  if (wants_samples(job)) {
+  if (has_counts(state)) {
+    counted = count_stored(state, detail);
+  } else if (wants_samples(job)) {
     sampled::Locator locator = locator_for(state);
     InlineFrames frames(*state.blocks, *state.program, detail);
     counted = {sampled::make_profile(locator, frames, detail), ledger_of_samples(state)};

@@ -49,7 +49,7 @@ CallCensus take_census(const CallSource& source, bool is_peek) {
   return std::move(taker.census);
 }
 
-void add_recorded_losses(const Session::State& state, Ledger& ledger) {
+void add_recorded_losses(const SessionState& state, Ledger& ledger) {
   const auto add = [&](const TraceLoss& loss) {
     ++ledger.gap_counts[loss.cause];
     ledger.discarded_events += loss.discarded_events;
@@ -67,7 +67,7 @@ void add_recorded_losses(const Session::State& state, Ledger& ledger) {
   }
 }
 
-Ledger walk_calls(Session::State& state, recorded::Listener& listener) {
+Ledger walk_calls(SessionState& state, recorded::Listener& listener) {
   const CallSource& source = state.recording.call_source;
   Ledger ledger = Accounts(state).close();
   if (source.measures.has(Weight::cycles)) ledger.cycles = CycleCounts();

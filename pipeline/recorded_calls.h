@@ -6,15 +6,15 @@
 namespace tracedec {
 
 /// Whether the recording is of calls, and so has no flow.
-inline bool has_recorded_calls(const Session::State& state) {
+inline bool has_recorded_calls(const SessionState& state) {
   return state.recording.call_source.read != nullptr;
 }
 
 /// Runs the selected calls through a listener.
-Ledger walk_calls(Session::State& state, recorded::Listener& listener);
+Ledger walk_calls(SessionState& state, recorded::Listener& listener);
 
 /// What a recording without flow lost outside its calls, and the images that its places need and lack.
-void add_recorded_losses(const Session::State& state, Ledger& ledger);
+void add_recorded_losses(const SessionState& state, Ledger& ledger);
 
 /// What reading the calls shows, without symbols.
 struct CallCensus {

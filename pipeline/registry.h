@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -15,10 +16,11 @@ namespace tracedec {
 /// A kind of file that holds a recording.
 struct InputFormat {
   std::string_view name;
-  bool (*recognises)(Bytes head);
+  std::function<bool(Bytes head)> recognises;
   /// `folder` is where the file lies; empty for standard input and memory.
-  Result<Recording> (*read)(const std::shared_ptr<File>& file, const std::string& folder,
-                            const Options& options);
+  std::function<Result<Recording>(const std::shared_ptr<File>& file, const std::string& folder,
+                                  const Options& options)>
+      read;
   std::string_view file_in_folder{};  ///< If a recording is a folder: the file in it that `read` takes.
 };
 
@@ -32,6 +34,8 @@ struct FolderFormat {
 /// Every format and protocol that there is. Nothing else names one.
 struct Registry {
   Registry();
+  /// The extensions must outlive it.
+  explicit Registry(const Extensions& extensions);
 
   /// Null if there is none of that name.
   const Protocol* protocol(std::string_view name) const;

@@ -18,7 +18,7 @@ namespace tracedec::analysis {
 namespace {
 
 /// The selected threads that may have trace.
-std::set<std::int32_t> threads_to_expect(const Session::State& state) {
+std::set<std::int32_t> threads_to_expect(const SessionState& state) {
   const Selection& selection = state.options.selection;
   std::set<std::int32_t> tids;
   const auto add = [&](std::int32_t pid, std::int32_t tid) {
@@ -64,7 +64,7 @@ struct Probe final : Stage {
 };
 
 /// Warns of a selection by what no sample has.
-void check_selection(const Session::State& state, Ledger& ledger) {
+void check_selection(const SessionState& state, Ledger& ledger) {
   const Selection& selection = state.options.selection;
   bool lacks_cpu = !selection.cpus.empty();
   bool lacks_pid = !selection.pids.empty();
@@ -100,31 +100,31 @@ FrameFilter filter_for(const Query& query, bool counts_inlined) {
   return {query.within, query.depth.value_or(FrameFilter::any_depth), counts_inlined};
 }
 
-SourceStore sources_for(const Job& job) { return {job.session.state().options.symfs, job.query.source_map}; }
+SourceStore sources_for(const Job& job) {
+  return {state_of(job.session).options.symfs, job.query.source_map};
+}
 
-void add_symbol_warnings(const Session::State& state, Ledger& ledger) {
+void add_symbol_warnings(const SessionState& state, Ledger& ledger) {
   for (std::string& warning : state.program->warnings()) {
     if (std::ranges::count(ledger.warnings, warning) == 0) ledger.warnings.push_back(std::move(warning));
   }
 }
 
 Ledger run(Session& session, Stage& stage, bool names_code) {
-  Session::State& state = session.state();
+  SessionState& state = state_of(session);
   SymbolRanges ranges(*state.blocks, *state.program);
-  const std::vector<Stage*> others = state.stages;
   if (names_code) session.add_stage(ranges);
   session.add_stage(stage);
   Ledger ledger = session.run();
-  state.stages = others;
   if (names_code) ledger.symbols = ranges.counts();
   add_symbol_warnings(state, ledger);
   return ledger;
 }
 
 Ledger run(Session& session, CallStage& stage, bool names_code) {
-  Session::State& state = session.state();
+  SessionState& state = state_of(session);
   bool is_too_deep = false;
-  calls::Setup setup{.blind_spots = {state.recording.sideband, state.options.selection.cpus},
+  calls::Setup setup{.blind_spots = {state.recording.sideband, state.options.selection},
                      .has_thread = state.options.threads != 1,
                      .on_too_deep = [&] { is_too_deep = true; }};
   Ledger ledger =
@@ -137,7 +137,8 @@ Ledger run(Session& session, CallStage& stage, bool names_code) {
 }
 
 Result<std::uint64_t> check_frames(const Job& job) {
-  if (has_only_samples(job.session.state())) {
+  if (has_counts(state_of(job.session))) return lacks_order("a list of calls");
+  if (has_only_samples(state_of(job.session))) {
     return Error{
         "has samples but no trace, so it does not show calls; inline-synth without --frames lists the "
         "samples"};
@@ -149,7 +150,7 @@ Result<std::uint64_t> check_frames(const Job& job) {
 
 Ledger run_frames(const Job& job, bool counts_inlined, std::uint64_t min_duration_ns,
                   TimelineWriter& writer) {
-  Session::State& state = job.session.state();
+  SessionState& state = state_of(job.session);
   FrameFilter filter = filter_for(job.query, counts_inlined);
   Ledger ledger = has_recorded_calls(state)
                       ? walk_calls(state, *recorded::make_frame_events(state.recording.call_source.measures,
@@ -160,7 +161,7 @@ Ledger run_frames(const Job& job, bool counts_inlined, std::uint64_t min_duratio
   return ledger;
 }
 
-bool has_only_samples(const Session::State& state) {
+bool has_only_samples(const SessionState& state) {
   const auto is_empty = [](const TraceStream& stream) { return stream.size() == 0; };
   return state.recording.samples > 0 && !has_recorded_calls(state) &&
          std::ranges::all_of(state.recording.streams, is_empty);
@@ -170,13 +171,18 @@ Error lacks_flow(std::string_view what, std::string_view advice) {
   return {fmt::format("has calls but not the instructions between them, which {} needs; {}", what, advice)};
 }
 
-sampled::Locator locator_for(Session::State& state) {
+Error lacks_order(std::string_view what) {
+  return {fmt::format("holds counts, without the order, threads and stacks that {} needs; name the recording",
+                      what)};
+}
+
+sampled::Locator locator_for(SessionState& state) {
   const auto is_wanted = [&selection = state.options.selection](const RecordedSample& sample) {
     const bool in_time =
         !selects_by_time(selection) || (sample.time_ns && sample.time_ns >= selection.from_ns.value_or(0) &&
                                         *sample.time_ns <= selection.to_ns.value_or(*sample.time_ns));
-    return in_time && is_selected(selection.pids, sample.pid) && is_selected(selection.tids, sample.tid) &&
-           is_selected(selection.cpus, sample.cpu);
+    return in_time && selection.shard.number == 1 && is_selected(selection.pids, sample.pid) &&
+           is_selected(selection.tids, sample.tid) && is_selected(selection.cpus, sample.cpu);
   };
   Program& program = *state.program;
   return {state.recording.sample_source,
@@ -188,7 +194,7 @@ sampled::Locator locator_for(Session::State& state) {
           is_wanted};
 }
 
-Ledger ledger_of_samples(const Session::State& state) {
+Ledger ledger_of_samples(const SessionState& state) {
   Accounts accounts(state);
   accounts.pass_over(accounts.bytes_to_do());
   Ledger ledger = accounts.close();
@@ -218,9 +224,11 @@ Ledger write_lines(const Job& job, const std::function<Ledger(Output&)>& list) {
   }
   // Some million instructions, so that the last lines' stacks have a past.
   constexpr std::uint64_t shortest_tail = 1 << 20;
-  Session::State& state = job.session.state();
+  SessionState& state = state_of(job.session);
   const std::set<std::int32_t> tids = threads_to_expect(state);
-  for (state.tail_bytes = shortest_tail;; *state.tail_bytes *= 8) {
+  // A plug-in's stage wants all of the flow, and once.
+  if (state.stages.empty() && state.options.selection.shard.count == 1) state.tail_bytes = shortest_tail;
+  for (;; *state.tail_bytes *= 8) {
     LastLines lines(*job.query.last);
     Ledger ledger = list(lines.output());
     if (!state.tail_was_whole && !lines.has_all(tids, state.tail_complete_from_ns)) continue;
@@ -230,22 +238,28 @@ Ledger write_lines(const Job& job, const std::function<Ledger(Output&)>& list) {
   }
 }
 
+Ledger peek(Session& session, Stage& stage) {
+  SessionState& state = state_of(session);
+  const auto on_progress = std::exchange(state.options.on_progress, {});
+  const auto stages = std::exchange(state.stages, {&stage});
+  const Watch watch = std::exchange(state.watch, {});
+  Ledger ledger = session.run();
+  state.options.on_progress = on_progress;
+  state.stages = stages;
+  state.watch = watch;
+  return ledger;
+}
+
 Outlook look_ahead(Session& session) {
   constexpr double instructions_per_byte = 6;
   constexpr double usual_ns_per_instruction = 0.3;
-  Session::State& state = session.state();
+  SessionState& state = state_of(session);
   if (has_recorded_calls(state)) {
     const Measures& measures = state.recording.call_source.measures;
     return {measures.has(Weight::instructions), true, measures.has(Weight::cycles)};
   }
   Probe probe;
-  const auto on_progress = std::exchange(state.options.on_progress, {});
-  const auto stages = std::exchange(state.stages, {&probe});
-  const Watch watch = std::exchange(state.watch, {});
-  const Ledger ledger = session.run();
-  state.options.on_progress = on_progress;
-  state.stages = stages;
-  state.watch = watch;
+  const Ledger ledger = peek(session, probe);
 
   // Not from the bytes that the probe used, which depend on the number of threads.
   const auto seen = static_cast<double>(probe.instructions);

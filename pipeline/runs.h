@@ -29,7 +29,7 @@ Result<std::uint64_t> check_frames(const Job& job);
 Ledger run_frames(const Job& job, bool counts_inlined, std::uint64_t min_duration_ns, TimelineWriter& writer);
 
 /// Those that the ledger does not have yet.
-void add_symbol_warnings(const Session::State& state, Ledger& ledger);
+void add_symbol_warnings(const SessionState& state, Ledger& ledger);
 
 /// Adds a warning if no function had the filter's name, or if stacks were too deep.
 void check_match(const Query& query, const FrameFilter& filter, Ledger& ledger);
@@ -43,6 +43,9 @@ tracedec::Period choose_period(const Job& job);
 
 SourceStore sources_for(const Job& job);
 
+/// Runs a stage that will soon end the run, unseen by any other stage and by the progress bar.
+Ledger peek(Session& session, Stage& stage);
+
 /// What the beginning of the flow shows of the whole.
 struct Outlook {
   bool has_instructions = true;
@@ -54,15 +57,18 @@ struct Outlook {
 Outlook look_ahead(Session& session);
 
 /// Whether all that a recording has to analyse is samples.
-bool has_only_samples(const Session::State& state);
+bool has_only_samples(const SessionState& state);
 
 /// For a recording of calls, when `what` needs instructions.
 Error lacks_flow(std::string_view what, std::string_view advice);
 
-/// For the selected samples.
-sampled::Locator locator_for(Session::State& state);
+/// For counts, when `what` needs more.
+Error lacks_order(std::string_view what);
+
+/// For the selected samples. The first shard has them all.
+sampled::Locator locator_for(SessionState& state);
 
 /// The ledger of a command that has used samples and no trace.
-Ledger ledger_of_samples(const Session::State& state);
+Ledger ledger_of_samples(const SessionState& state);
 
 }  // namespace tracedec::analysis

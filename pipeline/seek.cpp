@@ -90,7 +90,7 @@ class Seeker {
 
 }  // namespace
 
-std::optional<std::vector<TimeRange>> wanted_times(const Session::State& session, const TraceStream& stream) {
+std::optional<std::vector<TimeRange>> wanted_times(const SessionState& session, const TraceStream& stream) {
   const Selection& selection = session.options.selection;
   const Sideband& sideband = session.recording.sideband;
   if (!session.recording.time_conversion) return std::nullopt;

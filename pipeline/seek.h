@@ -15,7 +15,7 @@ struct ByteRange {
 };
 
 /// The times at which a stream may have flow that is selected. None if that may be any time.
-std::optional<std::vector<TimeRange>> wanted_times(const Session::State& session, const TraceStream& stream);
+std::optional<std::vector<TimeRange>> wanted_times(const SessionState& session, const TraceStream& stream);
 
 /// Each is in order.
 struct SeekPlan {

@@ -21,7 +21,7 @@ unsigned available_cpus() {
   return std::max(1U, std::thread::hardware_concurrency());
 }
 
-unsigned threads_worth_starting(const Session::State& session) {
+unsigned threads_worth_starting(const SessionState& session) {
   std::uint64_t windows = 0;
   for (const TraceStream& stream : session.recording.streams)
     windows += stream.size() / StreamCursor::window_size + 1;
@@ -29,7 +29,7 @@ unsigned threads_worth_starting(const Session::State& session) {
   return static_cast<unsigned>(std::clamp<std::uint64_t>(windows, 1, wanted));
 }
 
-bool needs_time_events(const Session::State& session) {
+bool needs_time_events(const SessionState& session) {
   const bool merges = session.recording.streams.size() > 1 && !session.stages.empty();
   const bool times_switches = session.program->switch_address().has_value();
   return merges || times_switches || std::ranges::any_of(session.stages, &Stage::needs_time);
@@ -37,7 +37,7 @@ bool needs_time_events(const Session::State& session) {
 
 class Sequencer {
  public:
-  Sequencer(Session::State& session, unsigned threads)
+  Sequencer(SessionState& session, unsigned threads)
       : session_(session),
         selection_(session.options.selection),
         setup_{session.recording,      *session.threads,           *session.blocks,
@@ -58,7 +58,8 @@ class Sequencer {
     bool going = true;
     while (going && !waiting_.empty()) going = deliver_earliest();
     if (session_.watch.has_ended()) accounts_.ledger().complete = false;
-    std::vector<TraceLoss> losses = session_.recording.losses;
+    std::vector<TraceLoss> losses;
+    if (selection_.shard.number == selection_.shard.count) losses = session_.recording.losses;
     if (auto loss = unreported_shrinking(session_.recording, accounts_.ledger())) losses.push_back(*loss);
     for (const TraceLoss& loss : losses) {
       const Context context{{unknown_id, loss.tid}, &session_.program->space(unknown_id, 0)};
@@ -123,7 +124,7 @@ class Sequencer {
            is_selected(selection_.tids, stretch.context.turn.tid);
   }
 
-  Session::State& session_;
+  SessionState& session_;
   const Selection& selection_;
   DecodeSetup setup_;
   Workers workers_;
@@ -137,6 +138,6 @@ class Sequencer {
 
 }  // namespace
 
-Ledger sequence(Session::State& session) { return Sequencer(session, threads_worth_starting(session)).run(); }
+Ledger sequence(SessionState& session) { return Sequencer(session, threads_worth_starting(session)).run(); }
 
 }  // namespace tracedec

@@ -5,6 +5,6 @@
 namespace tracedec {
 
 /// Decodes all streams in parallel, and gives their flow to the stages in order of (time, cpu, offset).
-Ledger sequence(Session::State& session);
+Ledger sequence(SessionState& session);
 
 }  // namespace tracedec

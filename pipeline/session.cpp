@@ -2,11 +2,14 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <utility>
 
 #include <fmt/format.h>
 
 #include "formats/coresight/streams.h"
 #include "formats/raw/reader.h"
+#include "pipeline/analysis.h"
+#include "pipeline/counts/stored.h"
 #include "pipeline/recorded_calls.h"
 #include "pipeline/sequencer.h"
 
@@ -45,7 +48,7 @@ Result<Recording> read_recording(const std::shared_ptr<File>& file, const std::s
       names_of(registry.formats), names_of(registry.protocols))};
 }
 
-std::optional<Error> apply_registers(Session::State& state) {
+std::optional<Error> apply_registers(SessionState& state) {
   std::vector<std::string_view> protocols;
   std::vector<std::string_view> known;
   for (TraceStream& stream : state.recording.streams) {
@@ -86,7 +89,7 @@ void add_damage(const archive::Damage& damage, Recording& recording) {
 }
 
 /// A mistyped folder would otherwise show only as missing images, or not at all.
-void check_folders(Session::State& state) {
+void check_folders(SessionState& state) {
   std::vector<std::string> folders = state.options.debug_dirs;
   if (!state.options.symfs.empty()) folders.push_back(state.options.symfs);
   for (const std::string& folder : folders) {
@@ -96,7 +99,7 @@ void check_folders(Session::State& state) {
   }
 }
 
-void check_vmlinux(Session::State& state) {
+void check_vmlinux(SessionState& state) {
   if (state.options.vmlinux.empty() || !state.recording.sideband.kernel_folder.empty() ||
       state.recording.streams.empty())
     return;
@@ -106,10 +109,25 @@ void check_vmlinux(Session::State& state) {
       "may be wrong; record with --kcore");
 }
 
-Result<std::unique_ptr<Session::State>> load(Result<Input> opened, Options& options) {
+std::optional<Error> check_selection(const SessionState& state) {
+  const Selection& selection = state.options.selection;
+  const auto [number, count] = selection.shard;
+  if (number == 0 || number > count)
+    return Error{fmt::format("there is no shard {} of {}; they count from 1", number, count)};
+  const bool selects = !selection.pids.empty() || !selection.tids.empty() || !selection.cpus.empty() ||
+                       selection.from_ns || selection.to_ns;
+  if (has_counts(state) && (selects || count > 1))
+    return Error{"counts have no threads, CPUs or times to select; select when you export them"};
+  if (count > 1 && state.recording.streams.empty())
+    return Error{"has no hardware trace to cut into shards; leave out --shard"};
+  return std::nullopt;
+}
+
+Result<std::unique_ptr<SessionState>> load(Result<Input> opened, Options& options) {
   if (!opened) return opened.error();
-  auto state = std::make_unique<Session::State>();
+  auto state = std::make_unique<SessionState>();
   state->options = std::move(options);
+  state->registry = Registry(state->options.extensions);
   const Input& input = state->input = std::move(*opened);
   auto recording = input.file ? read_recording(input.file, input.folder, state->registry, state->options)
                               : input.folder_format.read(input.folder, state->options);
@@ -120,6 +138,7 @@ Result<std::unique_ptr<Session::State>> load(Result<Input> opened, Options& opti
       return about(input, *error);
   }
   if (const auto error = apply_registers(*state)) return about(input, *error);
+  if (const auto error = check_selection(*state)) return about(input, *error);
   add_damage(input.damage, state->recording);
   check_folders(*state);
   check_vmlinux(*state);
@@ -133,10 +152,32 @@ Result<std::unique_ptr<Session::State>> load(Result<Input> opened, Options& opti
   std::ranges::copy(state->program->load_warnings(), std::back_inserter(state->recording.warnings));
   state->threads.emplace(state->recording.sideband);
   state->blocks.emplace(*state->program);
+  state->names.emplace(*state->blocks, *state->program);
+  for (const std::shared_ptr<Stage>& stage : given.extensions.stages) state->stages.push_back(stage.get());
   return state;
 }
 
+/// The stages may be gone after a run, even one that an exception of theirs has ended.
+struct StageLease {
+  SessionState& state;
+  ~StageLease() {
+    state.stages.clear();
+    state.on_take_over = {};
+  }
+};
+
+struct CallbackStage final : Stage {
+  explicit CallbackStage(const std::function<bool(const Batch&)>& given) : callback(given) {}
+  bool consume(const Batch& batch) override { return callback(batch); }
+
+  const std::function<bool(const Batch&)>& callback;
+};
+
 }  // namespace
+
+void dismiss_stages(SessionState& state) {
+  for (Stage* stage : std::exchange(state.stages, {})) stage->finish();
+}
 
 Result<Session> Session::open(const std::string& path, Options options) {
   auto state = load(open_input(path, options), options);
@@ -150,7 +191,7 @@ Result<Session> Session::open_memory(std::span<const std::uint8_t> bytes, Option
   return Session(std::move(*state));
 }
 
-Session::Session(std::unique_ptr<State> state) : state_(std::move(state)) {}
+Session::Session(std::unique_ptr<SessionState> state) : state_(std::move(state)) {}
 Session::Session(Session&&) noexcept = default;
 Session& Session::operator=(Session&&) noexcept = default;
 Session::~Session() = default;
@@ -158,8 +199,38 @@ Session::~Session() = default;
 void Session::add_stage(Stage& stage) { state_->stages.push_back(&stage); }
 
 Ledger Session::run() {
+  const StageLease lease{*state_};
+  if (!has_counts(*state_) && !has_recorded_calls(*state_)) return sequence(*state_);
   recorded::Listener nobody;
-  return has_recorded_calls(*state_) ? walk_calls(*state_, nobody) : sequence(*state_);
+  Ledger ledger = has_counts(*state_) ? stored_ledger(*state_) : walk_calls(*state_, nobody);
+  dismiss_stages(*state_);
+  return ledger;
+}
+
+Ledger Session::run(const std::function<bool(const Batch&)>& consume) {
+  CallbackStage stage(consume);
+  add_stage(stage);
+  return run();
+}
+
+Result<Ledger> Session::write(std::string_view format, const Sink& sink) {
+  const StageLease lease{*state_};
+  const analysis::Query query{.export_format = std::string(format)};
+  std::vector<std::string> notes;
+  std::optional<Error> refusal;
+  bool is_whole = true;
+  Result<Ledger> ledger = analysis::export_profile(
+      {.session = *this,
+       .query = query,
+       .sink = [&](std::string_view bytes) { return is_whole = is_whole && sink(bytes); },
+       .tell = [&](std::string_view note) { notes.emplace_back(note); },
+       .refuse = [&](Error reason) { refusal = std::move(reason); },
+       .input_name = state_->input.name});
+  dismiss_stages(*state_);
+  if (!ledger || refusal) return about(state_->input, ledger ? *refusal : ledger.error());
+  ledger->complete = ledger->complete && is_whole;
+  std::ranges::move(notes, std::back_inserter(ledger->warnings));
+  return ledger;
 }
 
 }  // namespace tracedec

@@ -1,10 +1,11 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <optional>
 #include <vector>
 
-#include "core/block_table.h"
+#include "core/block_names.h"
 #include "core/recording.h"
 #include "core/threads.h"
 #include "pipeline/input.h"
@@ -15,7 +16,9 @@
 
 namespace tracedec {
 
-struct Session::State {
+struct StoredCounts;
+
+struct SessionState {
   Input input;
   Options options;
   Registry registry;
@@ -23,7 +26,11 @@ struct Session::State {
   std::optional<Threads> threads;
   std::unique_ptr<Program> program;
   std::optional<BlockTable> blocks;
-  std::vector<Stage*> stages;
+  std::optional<BlockNames> names;
+  std::shared_ptr<const StoredCounts> stored_counts;  ///< Once they are loaded.
+  std::vector<Stage*> stages;                         ///< For the next run.
+  /// Called before the first batch of a thread whose last branch is another shard's, with where that led.
+  std::function<void(std::uint32_t thread, std::uint64_t ip)> on_take_over;
   Watch watch;
 
   /// If set, a run decodes only about so many bytes from the end of each stream.
@@ -35,5 +42,12 @@ struct Session::State {
   /// where the last stream's tail begins.
   std::optional<std::uint64_t> tail_complete_from_ns;
 };
+
+inline SessionState& state_of(Session& session) { return *session.state_; }
+
+inline bool has_counts(const SessionState& state) { return state.recording.counts != nullptr; }
+
+/// For stages that will get no flow.
+void dismiss_stages(SessionState& state);
 
 }  // namespace tracedec

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <span>
 
 #include "core/piece.h"
@@ -17,6 +18,8 @@ struct Slice {
   Moment collected = 0;              ///< When its run was. Orders slices that have no time.
   bool follows_skip = false;         ///< Trace before it in its stream was not decoded.
   std::uint32_t blocks_cut_off = 0;  ///< From its front. The events' positions still count them.
+  Side side = Side::own;
+  bool is_taken_over = false;  ///< Another shard has the branch that leads to it.
 
   std::span<BlockId> blocks() const { return piece->blocks_of(stretch); }
   std::span<std::uint64_t> cycles() const { return Piece::shares_of(piece->cycles, stretch); }
@@ -32,6 +35,12 @@ struct Slice {
   /// Splits off and returns all that comes before the first time event later than `time_ns`. If there is no
   /// such event, nothing is left.
   Slice take_until(std::uint64_t time_ns, const BlockTable& table);
+
+  /// Likewise for all up to and including the first plain taken branch, if one has a block after it.
+  std::optional<Slice> take_straight_run(const BlockTable& table);
+
+ private:
+  Slice take_front(std::size_t block_count, std::size_t event_count, const BlockTable& table);
 };
 
 /// Mends the block that a sync point cut in two, so that where those lie does not show in the flow.

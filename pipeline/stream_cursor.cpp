@@ -14,7 +14,7 @@ Slice slice_for_loss(const TraceLoss& loss, const Context& context) {
   return {piece, {.context = context, .end_event = 1}};
 }
 
-StreamCursor::StreamCursor(Session::State& session, std::size_t stream, Workers& workers, Accounts& accounts,
+StreamCursor::StreamCursor(SessionState& session, std::size_t stream, Workers& workers, Accounts& accounts,
                            std::size_t look_ahead)
     : session_(session),
       index_(stream),
@@ -25,6 +25,7 @@ StreamCursor::StreamCursor(Session::State& session, std::size_t stream, Workers&
       look_ahead_(look_ahead),
       metering_(metering_for(session, stream_)),
       sharing_(metering_, *session.blocks) {
+  if (session.options.selection.shard.count > 1) plan_shard();
   plan_skips();
   plan_ahead();
 }
@@ -45,6 +46,17 @@ std::vector<Window> StreamCursor::windows() const {
   return all;
 }
 
+/// The shard's flow has to come out as it does in the whole, so decoding starts a little before it.
+void StreamCursor::plan_shard() {
+  const std::vector<Window> all = windows();
+  portion_ = Portion(all, session_.options.selection.shard, index_);
+  if (all.empty()) return;
+  start_ = portion_.lead_in(all, metering_.any() ? IntervalSharing::memory : 1, *protocol_, workers_);
+  std::uint64_t size = 0;
+  for (const Window& window : all) size += window.end - window.begin;
+  accounts_.pass_over(size - (portion_.bytes().end - portion_.bytes().begin));
+}
+
 void StreamCursor::plan_skips() {
   if (session_.tail_bytes) start_ = start_of_tail(*session_.tail_bytes);
   if (start_ > 0) skips_.push_back({0, start_});
@@ -55,7 +67,11 @@ void StreamCursor::plan_skips() {
       if (skip.end > start_) skips_.push_back({std::max(skip.begin, start_), skip.end});
     }
   }
-  for (const ByteRange& skip : skips_) accounts_.pass_over(skip.end - skip.begin);
+  const auto within_portion = [&](std::uint64_t position) {
+    return std::clamp(position, portion_.bytes().begin, portion_.bytes().end);
+  };
+  for (const ByteRange& skip : skips_)
+    accounts_.pass_over(within_portion(skip.end) - within_portion(skip.begin));
 }
 
 bool StreamCursor::is_wanted(const TraceRun& run) const {
@@ -86,6 +102,9 @@ void StreamCursor::plan_ahead() {
   while (planned_run_ < stream_.runs.size() && steps_.size() < look_ahead_) {
     const TraceRun& run = stream_.runs[planned_run_];
     const std::uint64_t size = is_wanted(run) ? run.size() : 0;
+    // Past the portion, only the run that it ends in matters, and seldom for more than a window.
+    if (size > 0 && planned_run_start_ >= portion_.bytes().end) return;
+    if (!steps_.empty() && steps_.back().side == Side::later) return;
     bool follows_skip = false;
     while (planned_bytes_ < size && !skips_.empty() &&
            skips_.front().begin <= planned_run_start_ + planned_bytes_) {
@@ -98,17 +117,27 @@ void StreamCursor::plan_ahead() {
       steps_.push_back({&run,
                         workers_.submit(*protocol_, {&stream_, &run, begin, planned_bytes_, metering_,
                                                      may_cross_selection(planned_run_start_ + begin)}),
-                        follows_skip});
+                        follows_skip, portion_.side_of_window(planned_run_start_ + begin)});
       continue;
     }
-    steps_.push_back({&run, nullptr, follows_skip});
+    steps_.push_back({&run, nullptr, follows_skip, portion_.side_of_run_end(planned_run_start_ + size)});
     ++planned_run_;
     planned_run_start_ += size;
     planned_bytes_ = 0;
   }
 }
 
+/// So that no straight run is cut between two shards.
+void StreamCursor::hand_over_front(Slice& slice) {
+  std::optional<Slice> front = slice.take_straight_run(*session_.blocks);
+  if (!front) return;
+  front->side = slices_.back().side;
+  slices_.push_back(std::move(*front));
+  slice.is_taken_over = true;
+}
+
 void StreamCursor::add(const std::shared_ptr<Piece>& piece, Stretch stretch) {
+  if (!slices_.empty() && slices_.back().side == Side::later) return;
   // A sync point's exact time may lie before the estimate that preceded it.
   if (time_ns_) stretch.time_ns = std::max(*time_ns_, stretch.time_ns.value_or(0));
   time_ns_ = stretch.time_ns;
@@ -119,11 +148,15 @@ void StreamCursor::add(const std::shared_ptr<Piece>& piece, Stretch stretch) {
   last_context_ = stretch.context;
   Slice slice{piece, stretch, index_, stream_.cpu, collected_};
   slice.follows_skip = std::exchange(has_skipped_, false);
-  if (std::exchange(may_join_, true)) join_at_sync_point(slices_.back(), slice, *session_.blocks);
+  slice.side = piece->side;
+  if (std::exchange(may_join_, true)) {
+    join_at_sync_point(slices_.back(), slice, *session_.blocks);
+    if (slice.side != slices_.back().side) hand_over_front(slice);
+  }
   slices_.push_back(std::move(slice));
 }
 
-void StreamCursor::add_losses(const TraceRun& run) {
+void StreamCursor::add_losses(const TraceRun& run, Side side) {
   for (const TraceLoss& loss : run.losses_after) {
     const Turn named{run.pid, run.tid != unknown_id ? run.tid : loss.tid};
     Slice slice =
@@ -134,6 +167,7 @@ void StreamCursor::add_losses(const TraceRun& run) {
       slice.stretch.time_ns = slice.piece->gaps[0].time_ns = time_ns_ ? time_ns_ : loss.time_ns;
     // Before the loss, the flow had reached the end of the last slice.
     if (last_context_) slice.piece->events[0].ip = slices_.back().stretch.next_ip;
+    slice.piece->side = side;
     add(slice.piece, slice.stretch);
   }
   end_flow();
@@ -151,25 +185,28 @@ void StreamCursor::take_step() {
   plan_ahead();
   collected_ = std::max(collected_, step.run->moment(0));
   if (step.follows_skip) {
-    sharing_.end_run();
-    add_shared_pieces();
+    sharing_.start_afresh();
+    add_shared_pieces(step.side);
     end_flow();
     has_skipped_ = true;
   }
-  if (!step.job) {
+  if (step.job) {
+    std::shared_ptr<Piece> piece = workers_.wait_for(*step.job);
+    piece->side = step.side;
+    accounts_.add(*piece, step.job->window);
+    sharing_.add(std::move(piece));
+    add_shared_pieces(step.side);
+  } else {
     sharing_.end_run();
-    add_shared_pieces();
-    add_losses(*step.run);
-    return;
+    add_shared_pieces(step.side);
+    add_losses(*step.run, step.side);
   }
-  std::shared_ptr<Piece> piece = workers_.wait_for(*step.job);
-  accounts_.add(*piece, step.job->window);
-  sharing_.add(std::move(piece));
-  add_shared_pieces();
+  if (!slices_.empty() && slices_.back().side == Side::later) steps_.clear();
 }
 
-void StreamCursor::add_shared_pieces() {
-  accounts_.add_unattributed(sharing_.take_unattributed());
+void StreamCursor::add_shared_pieces(Side of_step) {
+  const std::uint64_t unattributed = sharing_.take_unattributed();
+  if (of_step == Side::own) accounts_.add_unattributed(unattributed);
   while (const std::shared_ptr<Piece> piece = sharing_.take()) {
     for (const Stretch& stretch : piece->stretches) {
       if (!first_time_ns_) first_time_ns_ = stretch.time_ns;

@@ -6,6 +6,7 @@
 
 #include "pipeline/accounts.h"
 #include "pipeline/seek.h"
+#include "pipeline/shard.h"
 #include "pipeline/slice.h"
 #include "pipeline/workers.h"
 #include "stages/interval_sharing.h"
@@ -19,7 +20,7 @@ class StreamCursor {
   /// the processor's cache.
   static constexpr std::uint64_t window_size = 64 * 1024;
 
-  StreamCursor(Session::State& session, std::size_t stream, Workers& workers, Accounts& accounts,
+  StreamCursor(SessionState& session, std::size_t stream, Workers& workers, Accounts& accounts,
                std::size_t look_ahead);
 
   /// Null at the end.
@@ -28,7 +29,7 @@ class StreamCursor {
   void pop();
 
   /// Whether the stream's start is left out for `tail_bytes`.
-  bool is_cut() const { return start_ > 0; }
+  bool is_cut() const { return session_.tail_bytes && start_ > 0; }
   /// The first time in the trace that has been decoded.
   std::optional<std::uint64_t> first_time_ns() const { return first_time_ns_; }
 
@@ -38,22 +39,25 @@ class StreamCursor {
     const TraceRun* run;
     std::shared_ptr<Workers::Job> job;
     bool follows_skip;
+    Side side;
   };
 
   bool is_wanted(const TraceRun& run) const;
   std::uint64_t start_of_tail(std::uint64_t tail_bytes) const;
   bool splits_runs() const;
   std::vector<Window> windows() const;
+  void plan_shard();
   void plan_skips();
   bool may_cross_selection(std::uint64_t position) const;
   void plan_ahead();
   void take_step();
-  void add_shared_pieces();
-  void add_losses(const TraceRun& run);
+  void add_shared_pieces(Side of_step);
+  void add_losses(const TraceRun& run, Side side);
   void end_flow();
+  void hand_over_front(Slice& slice);
   void add(const std::shared_ptr<Piece>& piece, Stretch stretch);
 
-  Session::State& session_;
+  SessionState& session_;
   std::size_t index_;
   const TraceStream& stream_;
   const Protocol* protocol_;
@@ -63,7 +67,8 @@ class StreamCursor {
 
   Metering metering_;
   IntervalSharing sharing_;
-  std::uint64_t start_ = 0;  // These four count the bytes of the wanted runs.
+  Portion portion_;  // These five count the bytes of the wanted runs.
+  std::uint64_t start_ = 0;
   std::deque<ByteRange> skips_;
   std::vector<ByteRange> wholly_wanted_;
   std::uint64_t planned_run_start_ = 0;

@@ -6,7 +6,7 @@
 
 namespace tracedec {
 
-void set_watch(Session& session, Watch watch) { session.state().watch = std::move(watch); }
+void set_watch(Session& session, Watch watch) { state_of(session).watch = std::move(watch); }
 
 void remove_temporary_folders() {
   namespace fs = std::filesystem;

@@ -10,6 +10,7 @@
 #include "formats/text/output.h"
 #include "formats/text/text.h"
 #include "pipeline/accounts.h"
+#include "pipeline/counts/stored.h"
 #include "pipeline/recorded_calls.h"
 
 namespace tracedec::writers {
@@ -28,7 +29,7 @@ std::string loss_line(const TraceLoss& loss, std::int32_t cpu, const Style& styl
 }
 
 /// Recordings without a side-band name their threads and images only as they go.
-void describe_recorded(const Session::State& state, Description& description) {
+void describe_recorded(const SessionState& state, Description& description) {
   const Recording& recording = state.recording;
   std::map<std::pair<std::int32_t, std::int32_t>, std::string_view> threads;
   if (has_recorded_calls(state)) {
@@ -47,7 +48,7 @@ void describe_recorded(const Session::State& state, Description& description) {
   for (const TraceLoss& loss : recording.losses) description.discarded_events += loss.discarded_events;
 }
 
-bool has_call_or_gap(const Session::State& state) {
+bool has_call_or_gap(const SessionState& state) {
   if (!has_recorded_calls(state)) return false;
   const CallCensus census = take_census(state.recording.call_source, true);
   return census.gaps > 0 || !census.threads.empty();
@@ -66,8 +67,8 @@ std::vector<std::string> protocol_names() {
 }
 
 bool write_packets(Session& session, const Style& style, Sink sink) {
-  const Session::State& state = session.state();
-  if (has_recorded_calls(state) || state.recording.sample_source.measures) return false;
+  const SessionState& state = state_of(session);
+  if (has_recorded_calls(state) || has_counts(state) || state.recording.sample_source.measures) return false;
   Output output(std::move(sink));
   for (const TraceStream& stream : state.recording.streams) {
     const Protocol* protocol = state.registry.protocol(stream.protocol);
@@ -91,7 +92,8 @@ bool write_packets(Session& session, const Style& style, Sink sink) {
 }
 
 std::string info(Session& session, const Style& style) {
-  const Session::State& state = session.state();
+  SessionState& state = state_of(session);
+  if (has_counts(state)) load_counts(state);
   Description description{.recording = state.recording, .warnings = state.recording.warnings};
   describe_recorded(state, description);
   for (const auto& [tid, thread] : state.threads->by_tid()) {
@@ -113,7 +115,7 @@ std::string summary_json(const Ledger& ledger) { return json::summary(ledger); }
 std::vector<std::string> summary_lines(const Ledger& ledger) { return readable::summary(ledger); }
 
 bool has_events(Session& session) {
-  const Session::State& state = session.state();
+  const SessionState& state = state_of(session);
   const auto has_sync_point = [&](const TraceStream& stream) {
     const Protocol* protocol = state.registry.protocol(stream.protocol);
     return protocol != nullptr && std::ranges::any_of(stream.runs, [&](const TraceRun& run) {
@@ -121,8 +123,8 @@ bool has_events(Session& session) {
                                             [](const PacketView& packet) { return !packet.synced; });
            });
   };
-  return state.recording.samples > 0 || has_lost_trace(state.recording) || has_call_or_gap(state) ||
-         std::ranges::any_of(state.recording.streams, has_sync_point);
+  return has_counts(state) || state.recording.samples > 0 || has_lost_trace(state.recording) ||
+         has_call_or_gap(state) || std::ranges::any_of(state.recording.streams, has_sync_point);
 }
 
 std::string printable(std::string_view text) { return text::printable(text); }

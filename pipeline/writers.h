@@ -11,9 +11,6 @@
 /// The built-in writers that need no decoding.
 namespace tracedec::writers {
 
-/// Takes output. Returns false if it failed or wants no more.
-using Sink = std::function<bool(std::string_view)>;
-
 struct Style {
   bool json = false;
   bool color = false;

@@ -45,6 +45,11 @@ bool BranchCounter::consume(const Batch& batch) {
   return true;
 }
 
+void BranchCounter::take_over(std::uint32_t thread, std::uint64_t ip) {
+  stop(threads_[thread]);
+  threads_[thread] = {.next_ip = ip};
+}
+
 void BranchCounter::follow(Thread& thread, const Batch& batch, std::size_t first, std::size_t end) {
   if (first == end) return;
   resume(thread, batch.address(batch.blocks[first]), batch.blocks[first]);

@@ -27,6 +27,9 @@ class BranchCounter final : public Stage {
   bool consume(const Batch& batch) override;
   void finish() override;
 
+  /// Another shard has the thread's flow up to a taken branch, which led to `ip`.
+  void take_over(std::uint32_t thread, std::uint64_t ip);
+
   /// After the run, as are the counts.
   std::map<ImageId, std::uint64_t> instructions_by_file() const;
   BranchCounts counts_of(ImageId file, Symbols& symbols) const;

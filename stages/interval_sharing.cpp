@@ -1,6 +1,7 @@
 #include "stages/interval_sharing.h"
 
 #include <algorithm>
+#include <ranges>
 
 namespace tracedec {
 namespace {
@@ -100,9 +101,11 @@ void IntervalSharing::Joiner::add(Piece& piece, Meter& meter, std::uint64_t unma
   if (!meter.is_shared) return;
   unattributed += meter.unattributed;
   amount_ += unmarked;
-  // Older pieces count for less and less.
-  if (meter.pace.instructions > 0)
-    pace_ = {pace_.amount / 2 + meter.pace.amount, pace_.instructions / 2 + meter.pace.instructions};
+  if (!piece.is_void()) {
+    std::shift_right(paces_.begin(), paces_.end(), 1);
+    paces_.front() = meter.pace;
+    ++pieces_;
+  }
   for (const Interval& interval : meter.loose) {
     amount_ += interval.amount;
     broken_ = broken_ || interval.broken;
@@ -110,18 +113,31 @@ void IntervalSharing::Joiner::add(Piece& piece, Meter& meter, std::uint64_t unma
       parts_.push_back({&meter, piece.blocks.ids().subspan(interval.first, count),
                         std::span(meter.shares).subspan(interval.first, count)});
     }
-    if (&interval != &meter.loose.back() && (broken_ || !parts_.empty())) close();
+    const bool is_too_long = pieces_ > longest_interval;
+    if (is_too_long) {
+      for (const Part& part : std::exchange(parts_, {})) std::ranges::fill(part.shares, 0);
+    }
+    if (&interval != &meter.loose.back() && (broken_ || is_too_long || !parts_.empty())) close();
   }
+}
+
+Pace IntervalSharing::Joiner::pace() const {
+  // Older pieces count for less and less.
+  Pace sum;
+  for (const Pace& pace : paces_ | std::views::reverse) {
+    if (pace.instructions > 0) sum = {sum.amount / 2 + pace.amount, sum.instructions / 2 + pace.instructions};
+  }
+  return sum;
 }
 
 void IntervalSharing::Joiner::close() {
   std::uint64_t instructions = 0;
   for (const Part& part : parts_) instructions = add_up(part.blocks, part.shares, instructions, table_);
-  std::uint64_t shared = std::min(amount_, most_shared);
+  std::uint64_t shared = instructions > 0 ? std::min(amount_, most_shared) : 0;
   if (broken_) {
-    shared = at_pace(pace_, instructions, shared);
+    shared = at_pace(pace(), instructions, shared);
   } else {
-    pace_ = {pace_.amount + shared, pace_.instructions + instructions};
+    paces_.front() = {paces_.front().amount + shared, paces_.front().instructions + instructions};
   }
   if (instructions > 0) {
     Divider divider(shared, instructions);
@@ -130,36 +146,39 @@ void IntervalSharing::Joiner::close() {
   unattributed += std::exchange(amount_, 0) - shared;
   parts_.clear();
   broken_ = false;
+  pieces_ = 0;
 }
 
-void IntervalSharing::Joiner::cut(bool runs_on) {
+void IntervalSharing::Joiner::cut() {
   broken_ = true;
   close();
-  broken_ = runs_on;
 }
 
 void IntervalSharing::add(std::shared_ptr<Piece> piece) {
   std::uint64_t duration_ns = 0;
   std::uint64_t cycles = 0;
+  if (!piece->is_void() && ++pieces_since_time_ > longest_interval) time_ns_.reset();
   if (const auto& span = piece->marked_time) {
     if (time_ns_ && span->first_ns > *time_ns_) duration_ns = span->first_ns - *time_ns_;
     if (metering_.cycles == CycleSource::estimated) cycles = scaled(duration_ns, span->cycles_per_ns);
     time_ns_ = span->last_ns;
+    pieces_since_time_ = 0;
   }
   cycles_.add(*piece, piece->cycles, cycles);
   durations_.add(*piece, piece->durations, duration_ns);
-  // A window without a sync point gives nothing, and must not count towards the limit.
-  if (piece->stretches.empty() && !piece->end_time_ns) return;
-  held_.push_back(std::move(piece));
-  if (held_.size() <= most_pieces_held) return;
-  if (cycles_.waits_in(held_.front()->cycles)) cycles_.cut(true);
-  if (durations_.waits_in(held_.front()->durations)) durations_.cut(true);
+  if (!piece->is_void()) held_.push_back(std::move(piece));
 }
 
 void IntervalSharing::end_run() {
-  cycles_.cut(false);
-  durations_.cut(false);
+  cycles_.cut();
+  durations_.cut();
   time_ns_.reset();
+}
+
+void IntervalSharing::start_afresh() {
+  end_run();
+  cycles_.forget_pace();
+  durations_.forget_pace();
 }
 
 std::shared_ptr<Piece> IntervalSharing::take() {

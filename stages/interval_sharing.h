@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <deque>
 #include <memory>
@@ -20,8 +21,12 @@ void share_within(Piece& piece, const Metering& metering, const BlockTable& tabl
 /// The rest, for one stream: holds pieces back until their last interval has ended.
 class IntervalSharing {
  public:
-  /// An interval that lasts for more pieces is cut, and its first blocks get nothing.
-  static constexpr std::size_t most_pieces_held = 8;
+  /// The blocks of an interval that lasts for more pieces get nothing.
+  static constexpr std::size_t longest_interval = 8;
+  /// How many pieces set the pace for a broken interval.
+  static constexpr std::size_t pace_pieces = 8;
+  /// No share depends on a piece further back, so a shard that starts this early gives those of the whole.
+  static constexpr std::size_t memory = longest_interval + pace_pieces + 4;
 
   IntervalSharing(const Metering& metering, const BlockTable& table)
       : metering_(metering), cycles_(table), durations_(table) {}
@@ -30,6 +35,8 @@ class IntervalSharing {
   void add(std::shared_ptr<Piece> piece);
   /// What follows does not continue what was added.
   void end_run();
+  /// Likewise, and it is not even near.
+  void start_afresh();
 
   /// The next piece whose shares are final, or null.
   std::shared_ptr<Piece> take();
@@ -45,8 +52,9 @@ class IntervalSharing {
 
     /// `unmarked` is to be added to the first interval.
     void add(Piece& piece, Meter& meter, std::uint64_t unmarked);
-    /// Ends the open interval as a broken one. If it `runs_on`, so is the next.
-    void cut(bool runs_on);
+    /// Ends the open interval as a broken one.
+    void cut();
+    void forget_pace() { paces_ = {}; }
     bool waits_in(const Meter& meter) const { return !parts_.empty() && parts_.front().meter == &meter; }
 
     std::uint64_t unattributed = 0;
@@ -59,19 +67,22 @@ class IntervalSharing {
     };
 
     void close();
+    Pace pace() const;
 
     const BlockTable& table_;
-    Pace pace_;
+    std::array<Pace, pace_pieces> paces_{};  // The latest first.
     // The open interval:
     std::vector<Part> parts_;
     std::uint64_t amount_ = 0;
     bool broken_ = false;
+    std::size_t pieces_ = 0;
   };
 
   Metering metering_;
   Joiner cycles_;
   Joiner durations_;
   std::optional<std::uint64_t> time_ns_;
+  std::size_t pieces_since_time_ = 0;
   std::deque<std::shared_ptr<Piece>> held_;
 };
 

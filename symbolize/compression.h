@@ -12,7 +12,7 @@ namespace tracedec {
 /// Memory that is not cleared first, since debug sections run to hundreds of megabytes.
 struct Unpacked {
   struct Free {
-    void operator()(std::uint8_t* start) const { ::operator delete(start); }
+    void operator()(std::uint8_t* memory) const { ::operator delete(memory); }
   };
 
   std::unique_ptr<std::uint8_t, Free> start{};

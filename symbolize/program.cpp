@@ -27,6 +27,12 @@ Result<std::unique_ptr<Program>> Program::load(const Sideband& sideband,
   return program;
 }
 
+Image Program::look_for(const std::string& path, const std::string& build_id) {
+  Image image{.path = path, .build_id = build_id};
+  if (auto file = find_image(image, images_.paths())) images_.keep(std::move(file));
+  return image;
+}
+
 std::optional<Instruction> Program::instruction(Isa isa, Bytes bytes) const {
   return is_arm(isa) ? arm::decode(isa, bytes) : x86::decode(isa, bytes);
 }

@@ -45,6 +45,12 @@ class Program final : public Code, public Symbols {
   /// Not while a trace is being decoded, as it adds images.
   PlaceFinder& places() { return *places_; }
 
+  /// These two are for a session that decodes no trace. The file that is found stays open.
+  Image look_for(const std::string& path, const std::string& build_id);
+  ImageId add(Image image, NameListReader names = {}) {
+    return images_.add(std::move(image), std::move(names));
+  }
+
   /// An image with no code and no names.
   ImageId nowhere() const { return nowhere_; }
   /// Of the kernel's function that goes from one thread to the next, if it has code.

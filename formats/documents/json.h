@@ -6,7 +6,7 @@
 #include "formats/documents/description.h"
 #include "tracedec/ledger.h"
 
-/// All that needs the JSON library, which is slow to compile. Bytes that are not UTF-8 become U+FFFD.
+/// These need the JSON library, which is slow to compile. Bytes that are not UTF-8 become U+FFFD.
 namespace tracedec::json {
 
 /// A string with its quotes.
@@ -19,6 +19,9 @@ std::string valid_utf8(std::string_view text);
 std::string gap_line(const Gap& gap);
 
 std::string summary(const Ledger& ledger);
+/// Errors give only the reason.
+Result<Ledger> read_summary(std::string_view text);
+
 std::string info(const Description& description);
 
 }  // namespace tracedec::json

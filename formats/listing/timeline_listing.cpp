@@ -32,7 +32,7 @@ class TimelineListing final : public TimelineWriter {
   void write(const Batch& thread, const Sample& sample) override {
     begin_line(thread, sample.time_ns, thread.cpu);
     if (!spelling_.is_readable()) {
-      write_fields("sample", sample_fields, [&](Field field) { write_value(field, sample); });
+      write_fields("sample", sample_fields, [&](Field field) { write_field(field, sample); });
       if (spelling_.json && !sample.event.empty())
         write_all(R"(,"event":)", spelling_.text(sample.event), R"(,"period":)",
                   std::to_string(sample.period), R"(,"samples":)",
@@ -53,7 +53,7 @@ class TimelineListing final : public TimelineWriter {
     if (is_call && event.exit == Exit::end) return;
     begin_line(thread, event.time_ns, event.cpu);
     if (spelling_.is_readable()) return write_readable(event);
-    const auto write_one = [&](Field field) { write_value(field, event); };
+    const auto write_one = [&](Field field) { write_field(field, event); };
     if (event.exit) {
       write_fields(is_call ? "return" : "leave", exit_fields, write_one);
     } else {
@@ -163,7 +163,7 @@ class TimelineListing final : public TimelineWriter {
     output_.write(spelling_.stack_end());
   }
 
-  void write_value(Field field, const Sample& sample) {
+  void write_field(Field field, const Sample& sample) {
     const Location& location = *sample.location;
     const Scope* real = location.scope;
     while (real->is_inlined()) real = real->parent;
@@ -184,7 +184,7 @@ class TimelineListing final : public TimelineWriter {
     }
   }
 
-  void write_value(Field field, const FrameEvent& event) {
+  void write_field(Field field, const FrameEvent& event) {
     if (field == instructions && event.exit) return output_.write(spelling_.number(event.instructions));
     if (field == cycles && event.exit) return output_.write(spelling_.number(event.cycles));
     switch (field) {

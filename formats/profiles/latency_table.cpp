@@ -85,8 +85,8 @@ std::vector<text::Column> columns_of(std::span<const Latency> rows, Weight unit,
        {std::pair("min", &Latency::min), std::pair("median", &Latency::median),
         std::pair("p99", &Latency::p99), std::pair("max", &Latency::max),
         std::pair("total", &Latency::total)}) {
-    columns.push_back(text::column_of(title, rows, [&, measured = measured](const Latency& row) {
-      return row.calls > 0 ? amount(unit, row.*measured) : spelling.unknown();
+    columns.push_back(text::column_of(title, rows, [&, member = measured](const Latency& row) {
+      return row.calls > 0 ? amount(unit, row.*member) : spelling.unknown();
     }));
   }
   columns.push_back(text::column_of("min to max", rows, sparkline, false));

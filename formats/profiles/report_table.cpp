@@ -41,9 +41,10 @@ std::string json_line(const Report& report, const Row& row, const Spelling& json
                       json_counters(row.self, measures, json));
   for (const auto& [prefix, weights] : {std::pair("self", &row.self), std::pair("total", &row.total)}) {
     for (const Weight weight : all_weights) {
+      const bool is_known = measures.has(weight) && (measures.stacks || weights == &row.self);
       line += fmt::format(R"(,"{}_{}{}":{})", prefix, measures.name_of(weight),
                           weight == Weight::time ? "_ns" : "",
-                          measures.has(weight) ? std::to_string((*weights)[weight]) : json.unknown());
+                          is_known ? std::to_string((*weights)[weight]) : json.unknown());
     }
   }
   if (row.callers.empty()) return line + "}\n";
@@ -96,7 +97,8 @@ std::vector<Column> columns_of(const Report& report, std::span<const Row> rows, 
         [&](const Row& row) { return amount(weight, row.self[weight]); });
   };
   add("self", [&](const Row& row) { return per_cent(row.self); });
-  if (report.by != Grouping::thread) add("total", [&](const Row& row) { return per_cent(row.total); });
+  if (report.by != Grouping::thread && report.measures.stacks)
+    add("total", [&](const Row& row) { return per_cent(row.total); });
   for (const Weight weight : all_weights) {
     if (report.measures.has(weight) && (weight != Weight::time || report.weight == weight))
       add_weight(weight);

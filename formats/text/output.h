@@ -6,10 +6,9 @@
 #include <string_view>
 #include <vector>
 
-namespace tracedec {
+#include "tracedec/extensions.h"
 
-/// Takes output. Returns false if it failed or wants no more.
-using Sink = std::function<bool(std::string_view)>;
+namespace tracedec {
 
 /// Whose lines some output holds.
 struct LineOwner {

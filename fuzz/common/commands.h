@@ -42,6 +42,8 @@ inline constexpr auto commands = std::to_array<std::string_view>({
     "info --format json",
     "pack",
     "doctor",
+    "export --to counts",
+    "report --shard 2/3",
 });
 inline constexpr std::size_t quick_commands = 8;
 

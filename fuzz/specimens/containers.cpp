@@ -76,6 +76,7 @@ void add_containers(Collection& collection) {
   add("pack-plain", test::program +
                         "pack ../raw-ptm/trace --raw ptm --image ../raw-ptm/code@0x1000 --reg ETMCR=0 -o - | "
                         "zstd -d > archive");
+  add("counts", "cp " + test::word(test::testdata("stored/counts-1.counts")) + " archive");
   add("tar", tar + "-cf archive -C ../snapshot .");
   add("tar-bzip2", tar + "-cjf archive -C ../pt-cycles .");
   add("zip",

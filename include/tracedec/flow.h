@@ -4,6 +4,7 @@
 #include <optional>
 #include <span>
 #include <string_view>
+#include <vector>
 
 #include "tracedec/gap.h"
 
@@ -76,11 +77,19 @@ struct Event {
   std::uint64_t value = 0;
 };
 
+/// A line of source, in a real function or in one that was inlined.
+struct SourceLine {
+  std::string_view function{};  ///< Whole and demangled; `image+0xSTART` or `[unknown]` without a symbol.
+  std::string_view file{};      ///< Empty if unknown.
+  std::uint32_t line = 0;       ///< 0 if unknown.
+};
+
 class AddressSpace;
+class BlockNames;
 class BlockTable;
 
-/// A stretch of one thread's flow on one CPU. Valid only during the call that delivers it; blocks stay
-/// valid as long as the session.
+/// A stretch of one thread's flow on one CPU. Valid only during the call that delivers it; blocks and
+/// names stay valid as long as the session.
 struct Batch {
   std::span<const BlockId> blocks{};  ///< In the order in which they ran.
   std::span<const Event> events{};    ///< In order.
@@ -102,11 +111,16 @@ struct Batch {
   /// Opaque. A block has the same address in all batches with the same `space`.
   const AddressSpace* space = nullptr;
   const BlockTable* table = nullptr;
+  BlockNames* names = nullptr;
 
-  const Block& block(BlockId id) const;
-  std::uint64_t address(BlockId id) const;
+  TRACEDEC_API const Block& block(BlockId id) const;
+  TRACEDEC_API std::uint64_t address(BlockId id) const;
   /// The path of the block's image, as recorded.
-  std::string_view image_path(BlockId id) const;
+  TRACEDEC_API std::string_view image_path(BlockId id) const;
+  /// The real function in which the block begins. Its name is looked up once for each block.
+  TRACEDEC_API std::string_view function(BlockId id) const;
+  /// Of one of the block's instructions, counted from 0: innermost first, ending at the real function.
+  TRACEDEC_API std::vector<SourceLine> source(BlockId id, std::size_t instruction) const;
 };
 
 }  // namespace tracedec

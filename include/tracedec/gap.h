@@ -5,6 +5,8 @@
 #include <string>
 #include <string_view>
 
+#include "tracedec/export.h"
+
 namespace tracedec {
 
 /// Later releases may add causes.
@@ -26,7 +28,7 @@ enum class GapCause : std::uint8_t {
 };
 
 /// The name used in all output, such as "aux-lost".
-std::string_view name(GapCause cause);
+TRACEDEC_API std::string_view name(GapCause cause);
 
 /// A stretch of execution that the flow does not show.
 struct Gap {

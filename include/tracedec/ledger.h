@@ -17,7 +17,7 @@ struct ByteCounts {
   std::uint64_t decoded = 0;
   std::uint64_t padding = 0;
   std::uint64_t skipped = 0;     ///< In a gap, or before the first sync point.
-  std::uint64_t unselected = 0;  ///< Passed over by a selection, or because a stage ended the run.
+  std::uint64_t unselected = 0;  ///< Passed over by a selection or a shard, or because a stage ended the run.
 };
 
 /// Code that ran and could not be read.
@@ -89,7 +89,7 @@ struct Ledger {
   std::uint64_t aux_lost = 0;
   std::uint64_t discarded_events = 0;     ///< In the gaps of that cause, as far as the recording tells.
   std::optional<CycleCounts> cycles{};    ///< If a stage needed them and the trace has them.
-  std::optional<SymbolCounts> symbols{};  ///< If the run named code.
+  std::optional<SymbolCounts> symbols{};  ///< If `Session::write` named code.
   std::map<GapCause, std::uint64_t> gap_counts{};
   std::vector<Gap> gaps{};
   std::vector<MissingImage> missing_images{};

@@ -8,6 +8,8 @@
 #include <string>
 #include <vector>
 
+#include "tracedec/extensions.h"
+
 namespace tracedec {
 
 enum class Engine : std::uint8_t {
@@ -26,6 +28,12 @@ struct ImageOption {
   std::optional<std::uint64_t> address{};  ///< Of the lowest segment or the stretch. Default: as linked.
 };
 
+/// One of `count` disjoint parts of the trace, which are cut at sync points.
+struct Shard {
+  std::uint32_t number = 1;  ///< From 1.
+  std::uint32_t count = 1;
+};
+
 /// An empty list or bound selects everything. Gaps pass through any selection.
 struct Selection {
   std::vector<std::int32_t> pids{};
@@ -33,6 +41,7 @@ struct Selection {
   std::vector<std::int32_t> cpus{};
   std::optional<std::uint64_t> from_ns{};
   std::optional<std::uint64_t> to_ns{};  ///< Inclusive.
+  Shard shard{};
 };
 
 struct Options {
@@ -55,6 +64,8 @@ struct Options {
 
   /// Called now and then on the thread that runs the session, with bytes of trace.
   std::function<void(std::uint64_t done, std::uint64_t total)> on_progress{};
+
+  Extensions extensions{};
 };
 
 }  // namespace tracedec

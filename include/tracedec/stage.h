@@ -5,7 +5,7 @@
 namespace tracedec {
 
 /// Receives the flow, in order, on the thread that runs the session.
-class Stage {
+class TRACEDEC_API Stage {
  public:
   virtual ~Stage() = default;
 

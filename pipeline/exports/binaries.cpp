@@ -10,6 +10,7 @@
 #include <fmt/format.h>
 
 #include "formats/text/text.h"
+#include "pipeline/counts/stored.h"
 #include "pipeline/exports/exports.h"
 #include "stages/flow_filter.h"
 
@@ -36,11 +37,29 @@ class FileIds {
   std::map<std::tuple<std::string_view, std::string_view, const Image*>, ImageId> by_place_;
 };
 
-Ledger run_counter(const Job& job, BranchCounter& counter) {
-  if (job.query.within.empty()) return run(job.session, counter, false);
-  Session::State& state = job.session.state();
+struct BothStages final : Stage {
+  BothStages(BranchCounter& counter, Stage& beside) : branches(counter), other(beside) {}
+
+  bool needs_cycles() const override { return other.needs_cycles(); }
+  bool needs_durations() const override { return other.needs_durations(); }
+  bool consume(const Batch& batch) override { return branches.consume(batch) && other.consume(batch); }
+  void finish() override {
+    branches.finish();
+    other.finish();
+  }
+
+  BranchCounter& branches;
+  Stage& other;
+};
+
+Ledger run_counter(const Job& job, BranchCounter& counter, Stage& stage) {
+  SessionState& state = state_of(job.session);
+  if (job.query.within.empty()) {
+    state.on_take_over = std::bind_front(&BranchCounter::take_over, &counter);
+    return run(job.session, stage, false);
+  }
   FrameFilter filter(job.query.within, FrameFilter::any_depth, false);
-  Ledger ledger = run(job.session, *make_flow_filter(*state.blocks, *state.program, filter, counter), false);
+  Ledger ledger = run(job.session, *make_flow_filter(*state.blocks, *state.program, filter, stage), false);
   check_match(job.query, filter, ledger);
   return ledger;
 }
@@ -60,9 +79,10 @@ void give_names(std::vector<Binary>& binaries) {
   }
 }
 
-std::vector<Binary> binaries_of(const Program& program, const BranchCounter& counter) {
+std::vector<Binary> binaries_of(const Program& program,
+                                const std::map<ImageId, std::uint64_t>& instructions_by_file) {
   std::vector<Binary> binaries;
-  for (const auto& [id, instructions] : counter.instructions_by_file()) {
+  for (const auto& [id, instructions] : instructions_by_file) {
     const Image& image = program.whole_image(id);
     // Code with a list of names has addresses for offsets, even if it is read from an ELF file such as kcore.
     const auto layout = program.has_name_list(id) ? std::nullopt : elf::read_layout(image.bytes);
@@ -131,10 +151,28 @@ Result<std::vector<Binary>> choose(const Query& query, const Ledger& ledger, std
   return binaries;
 }
 
+CountedBinaries stored_binaries(SessionState& state) {
+  const StoredCounts& stored = load_counts(state);
+  std::map<ImageId, std::uint64_t> instructions;
+  for (const auto& [id, file] : stored.files) instructions[id] = file.instructions;
+  return {stored.ledger, [&stored](ImageId id) { return *stored.files.at(id).branches; },
+          binaries_of(*state.program, instructions)};
+}
+
+Result<CountedBinaries> traced_binaries(const Job& job) {
+  Program& program = *state_of(job.session).program;
+  auto traced = count_branches(job);
+  if (!traced) return traced.error();
+  return CountedBinaries{
+      std::move(traced->ledger),
+      [&program, counter = traced->counter](ImageId id) { return counter->counts_of(id, program); },
+      binaries_of(program, traced->counter->instructions_by_file())};
+}
+
 }  // namespace
 
-Result<CountedBinaries> count_binaries(const Job& job) {
-  Session::State& state = job.session.state();
+Result<TracedBranches> count_branches(const Job& job, Stage* beside) {
+  SessionState& state = state_of(job.session);
   if (has_only_samples(state)) {
     return Error{fmt::format(
         "has samples but no trace, and {} needs every branch; record with perf record -e intel_pt//u or "
@@ -142,15 +180,23 @@ Result<CountedBinaries> count_binaries(const Job& job) {
         job.query.export_format)};
   }
   if (has_recorded_calls(state)) return lacks_flow(job.query.export_format, "callgrind and pprof take calls");
-  CountedBinaries counted{.counter = std::make_unique<BranchCounter>(*state.blocks, FileIds(*state.program))};
-  counted.ledger = run_counter(job, *counted.counter);
-  std::vector<Binary> all = binaries_of(*state.program, *counted.counter);
+  const auto counter = std::make_shared<BranchCounter>(*state.blocks, FileIds(*state.program));
+  if (beside == nullptr) return TracedBranches{run_counter(job, *counter, *counter), counter};
+  BothStages both(*counter, *beside);
+  return TracedBranches{run_counter(job, *counter, both), counter};
+}
+
+Result<CountedBinaries> count_binaries(const Job& job) {
+  SessionState& state = state_of(job.session);
+  auto counted = has_counts(state) ? stored_binaries(state) : traced_binaries(job);
+  if (!counted) return counted;
+  std::vector<Binary> all = std::exchange(counted->binaries, {});
   if (all.empty()) {
-    refuse_empty(job, counted.ledger);
-  } else if (auto chosen = choose(job.query, counted.ledger, std::move(all))) {
-    counted.binaries = std::move(*chosen);
+    refuse_empty(job, counted->ledger);
+  } else if (auto chosen = choose(job.query, counted->ledger, std::move(all))) {
+    counted->binaries = std::move(*chosen);
   } else {
-    refuse_empty(job, counted.ledger, chosen.error().message);
+    refuse_empty(job, counted->ledger, chosen.error().message);
   }
   return counted;
 }
@@ -174,7 +220,7 @@ void tell_command(const Job& job, const std::string& output_path, const std::str
 }
 
 bool is_unpacked(const Job& job, const std::string& path) {
-  return std::ranges::any_of(job.session.state().input.temporary_folders, [&](const auto& folder) {
+  return std::ranges::any_of(state_of(job.session).input.temporary_folders, [&](const auto& folder) {
     return path.starts_with(folder->path().native() + '/');
   });
 }

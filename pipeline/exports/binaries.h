@@ -21,15 +21,23 @@ struct Binary {
   std::string name{};    ///< Its file name, made to differ from all the others.
 };
 
+struct TracedBranches {
+  Ledger ledger;
+  std::shared_ptr<BranchCounter> counter;
+};
+
+/// Decodes the trace. A stage `beside` the counter gets the same flow.
+Result<TracedBranches> count_branches(const Job& job, Stage* beside = nullptr);
+
 struct CountedBinaries {
   Ledger ledger;
-  std::unique_ptr<BranchCounter> counter;
+  std::function<BranchCounts(ImageId)> counts_of;
   /// The linked files that ran, or the one of `--binary`; those with most instructions first. If there is
   /// none, the job has been refused.
   std::vector<Binary> binaries;
 };
 
-/// Decodes the trace.
+/// Decodes the trace, or reads the counts.
 Result<CountedBinaries> count_binaries(const Job& job);
 
 /// Writes to the job's output or, if that is a folder, to a file of that name in it. Returns the path for a

@@ -34,11 +34,11 @@ class Tracefile {
  public:
   Tracefile(const Job& job, Sources& sources) : job_(job), sources_(sources) {}
 
-  void add(const Binary& binary, const BranchCounter& counter) {
-    Program& program = *job_.session.state().program;
+  void add(const Binary& binary, const CountedBinaries& counted) {
+    Program& program = *state_of(job_.session).program;
     const Outline outline = program.outline(binary.id);
     if (outline.stretches.empty()) return;
-    const BranchCounts counts = counter.counts_of(binary.id, program);
+    const BranchCounts counts = counted.counts_of(binary.id);
     add_coverage({binary.id, binary.image->bytes, elf::only_isa(binary.layout.machine), outline, counts},
                  program, program, [this](std::string_view path) -> FileCoverage& { return file(path); });
     // genhtml drops a file that has functions but no lines.
@@ -93,7 +93,7 @@ void drop_foreign_libraries(const Job& job, Sources& sources, std::vector<Binary
   const auto is_foreign = [&](const Binary& binary) {
     if (!binary.image->path.starts_with("/lib") && !binary.image->path.starts_with("/usr/lib")) return false;
     std::set<std::string_view> files;
-    for (const Outline::Stretch& stretch : job.session.state().program->outline(binary.id).stretches)
+    for (const Outline::Stretch& stretch : state_of(job.session).program->outline(binary.id).stretches)
       files.insert(stretch.location->file);
     const auto found = std::ranges::count_if(
         files, [&](std::string_view file) { return !sources.file(file).lines.empty(); });
@@ -125,13 +125,12 @@ Result<Ledger> export_lcov(const Job& job) {
   const std::size_t per_file = job.write_in_folder ? 1 : binaries.size();
   for (std::size_t first = 0; first < binaries.size(); first += per_file) {
     Tracefile tracefile(job, sources);
-    for (const Binary& binary : std::span(binaries).subspan(first, per_file))
-      tracefile.add(binary, *counted->counter);
+    for (const Binary& binary : std::span(binaries).subspan(first, per_file)) tracefile.add(binary, *counted);
     if (tracefile.is_empty()) continue;
     has_lines = true;
     if (!tracefile.write(job.write_in_folder ? binaries[first].name + ".info" : "coverage.info")) break;
   }
-  add_symbol_warnings(job.session.state(), counted->ledger);
+  add_symbol_warnings(state_of(job.session), counted->ledger);
   if (has_lines) return std::move(counted->ledger);
   return refuse_empty(job, std::move(counted->ledger),
                       fmt::format("there is no line table for {}{}; build with -g, or name the folder of the "

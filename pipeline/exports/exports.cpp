@@ -2,7 +2,9 @@
 
 #include <algorithm>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
+
+#include "stages/flow_filter.h"
 
 namespace tracedec::analysis {
 namespace {
@@ -11,22 +13,24 @@ struct ExportFormat {
   std::string_view name;
   Run run;
   std::string_view options;  // Those of `optional_options` that it uses.
+  bool takes_counts = false;
   bool is_binary = false;
 };
 
 constexpr auto export_formats = std::to_array<ExportFormat>({
     {"folded", export_folded, "--weight --depth"},
-    {"pprof", export_pprof, "--weight --depth", true},
-    {"callgrind", export_callgrind, "--weight --depth"},
+    {"pprof", export_pprof, "--weight --depth", true, true},
+    {"callgrind", export_callgrind, "--weight --depth", true},
 
-    {"perfetto", export_perfetto, "--depth --min-duration", true},
+    {"perfetto", export_perfetto, "--depth --min-duration", false, true},
     {"speedscope", export_speedscope, "--weight --depth --min-duration"},
-    {"perf-data", export_perf_data, "--depth --period", true},
+    {"perf-data", export_perf_data, "--depth --period", false, true},
 
-    {"lcov", export_lcov, "--binary"},
-    {"llvm-profgen", export_llvm_profgen, "--binary"},
-    {"bolt", export_bolt, "--binary"},
-    {"autofdo", export_autofdo, "--binary"},
+    {"lcov", export_lcov, "--binary", true},
+    {"llvm-profgen", export_llvm_profgen, "--binary", true},
+    {"bolt", export_bolt, "--binary", true},
+    {"autofdo", export_autofdo, "--binary", true},
+    {"counts", export_counts, "", true, true},
 });
 
 /// Null if there is none.
@@ -45,16 +49,31 @@ auto optional_options(const Query& query) {
 }
 
 std::string why_nothing_ran(const Job& job, const Ledger& ledger) {
-  const Selection& selection = job.session.state().options.selection;
+  const Selection& selection = state_of(job.session).options.selection;
   if (!ledger.missing_images.empty() && ledger.bytes.total > 0) {
     return fmt::format("the code that ran is missing, {} first; name its folder with --symfs",
                        ledger.missing_images.front().path);
   }
   if (!selection.pids.empty() || !selection.tids.empty() || !selection.cpus.empty() || selection.from_ns ||
-      selection.to_ns)
+      selection.to_ns || selection.shard.count > 1)
     return "the selection leaves nothing; tracedec report --by thread shows what there is";
   if (ledger.bytes.total == 0) return "it has no call or sample; tracedec info shows what it has";
   return "no instruction could be decoded; tracedec decode lists the gaps";
+}
+
+Result<Ledger> export_custom(const Job& job, const CustomWriter& writer) {
+  SessionState& state = state_of(job.session);
+  if (has_counts(state)) return lacks_order(writer.name);
+  if (has_recorded_calls(state)) return lacks_flow(writer.name, "callgrind and pprof take calls");
+  const std::unique_ptr<Stage> stage = writer.make(job.sink);
+  FrameFilter filter = filter_for(job.query, false);
+  if (!filter.is_active()) return run(job.session, *stage, false);
+  // On the session's thread, as any stage of a user's is promised.
+  const unsigned threads = std::exchange(state.options.threads, 1);
+  Ledger ledger = run(job.session, *make_flow_filter(*state.blocks, *state.program, filter, *stage), false);
+  state.options.threads = threads;
+  check_match(job.query, filter, ledger);
+  return ledger;
 }
 
 }  // namespace
@@ -77,8 +96,18 @@ bool writes_by_binary(std::string_view name) {
 }
 
 Result<Ledger> export_profile(const Job& job) {
-  const auto* format = format_called(job.query.export_format);
-  if (format == nullptr) return Error{"no export format is called " + job.query.export_format};
+  const SessionState& state = state_of(job.session);
+  const std::string& name = job.query.export_format;
+  std::vector<std::string> names = export_names();
+  for (const CustomWriter& writer : state.options.extensions.writers) {
+    if (names.emplace_back(writer.name) == name) return export_custom(job, writer);
+  }
+  const auto* format = format_called(name);
+  if (format == nullptr)
+    return Error{fmt::format("no export format is called {}; use one of: {}", name, fmt::join(names, ", "))};
+  if (has_counts(state) && !format->takes_counts) return lacks_order(name);
+  if (has_counts(state) && (!job.query.within.empty() || job.query.depth))
+    return lacks_order(job.query.depth ? "--depth" : "--within");
   for (const auto& [option, is_given] : optional_options(job.query)) {
     if (is_given && format->options.find(option) == std::string_view::npos)
       job.tell(fmt::format("{} does not use {}", format->name, option));

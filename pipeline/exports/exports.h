@@ -17,6 +17,7 @@ Result<Ledger> export_lcov(const Job& job);
 Result<Ledger> export_llvm_profgen(const Job& job);
 Result<Ledger> export_bolt(const Job& job);
 Result<Ledger> export_autofdo(const Job& job);
+Result<Ledger> export_counts(const Job& job);
 
 /// Refuses an export that would be empty. `cause` is given unless the ledger shows that no instruction was
 /// left for any format.

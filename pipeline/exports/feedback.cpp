@@ -96,7 +96,7 @@ const Binary& main_program(const std::vector<Binary>& binaries) {
 
 void advise(const Job& job, const Consumer& consumer, const Binary& binary, const std::string& profile_path) {
   const Image& image = *binary.image;
-  const BuildTraits traits = job.session.state().program->build_traits(binary.id);
+  const BuildTraits traits = state_of(job.session).program->build_traits(binary.id);
   const bool stays = !image.found_at.empty() && !is_unpacked(job, image.found_at);
   const Advice advice = consumer.advise({binary, traits, shell_word(stays ? image.found_at : image.path),
                                          traits.debug_file.empty() ? "" : shell_word(traits.debug_file),
@@ -110,7 +110,7 @@ void advise(const Job& job, const Consumer& consumer, const Binary& binary, cons
 Result<Ledger> export_for(const Job& job, const Consumer& consumer) {
   auto counted = count_binaries(job);
   if (!counted) return counted.error();
-  Session::State& state = job.session.state();
+  SessionState& state = state_of(job.session);
   std::vector<Binary>& binaries = counted->binaries;
   if (binaries.size() > 1 && !job.write_in_folder) {
     const std::size_t others = binaries.size() - 1;
@@ -127,7 +127,7 @@ Result<Ledger> export_for(const Job& job, const Consumer& consumer) {
     const auto address_of = [&](std::uint64_t offset) {
       return layout.address_of(offset).value_or(code.address + (offset - code.offset));
     };
-    const BranchCounts counts = counted->counter->counts_of(binary.id, *state.program);
+    const BranchCounts counts = counted->counts_of(binary.id);
     const auto path = write_output(job, binary.name + std::string(consumer.ending), [&](Output& output) {
       consumer.write(counts, {address_of, layout.segments.front().address, code.address}, output);
     });

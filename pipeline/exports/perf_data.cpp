@@ -9,7 +9,7 @@ namespace tracedec::analysis {
 
 Result<Ledger> export_perf_data(const Job& job) {
   constexpr std::uint64_t wanted_samples = 2000;
-  Session::State& state = job.session.state();
+  SessionState& state = state_of(job.session);
   if (has_only_samples(state)) {
     return Error{
         "has samples but no trace to synthesize any from; perf report opens a perf.data as it is, and export "

@@ -43,7 +43,7 @@ Result<Ledger> export_callgrind(const Job& job) {
   auto counted = count(job, Detail::line, Stacks::callers, everything);
   if (!counted) return counted.error();
   if (counted->profile.counts.empty()) return refuse_empty(job, std::move(counted->ledger));
-  if (!counted->profile.measures.calls)
+  if (!counted->profile.measures.calls && counted->profile.measures.stacks)
     job.tell(counted->profile.arcs.empty() ? "samples show no calls, so every call count is 1"
                                            : "the call counts are those of samples");
   SourceStore sources = sources_for(job);

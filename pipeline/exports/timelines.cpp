@@ -52,7 +52,7 @@ Result<Ledger> export_frames(const Job& job, const Viewer& viewer, TimelineFile&
 }
 
 Result<Ledger> export_samples(const Job& job, TimelineFile& file) {
-  Session::State& state = job.session.state();
+  SessionState& state = state_of(job.session);
   if (job.query.min_duration_ns > 0) job.tell("samples have no duration, so --min-duration is not used");
   FrameFilter filter = filter_for(job.query, true);
   sampled::Locator locator = locator_for(state);
@@ -74,7 +74,7 @@ Result<Ledger> export_samples(const Job& job, TimelineFile& file) {
 /// The weight that was asked for, if the beginning of the trace shows that it has it.
 std::optional<Weight> weight_of_trace(const Job& job) {
   const std::string& name = job.query.weight;
-  if (has_only_samples(job.session.state())) return std::nullopt;
+  if (has_only_samples(state_of(job.session))) return std::nullopt;
   const Outlook outlook = look_ahead(job.session);
   if ((name.empty() || name == "instructions") && outlook.has_instructions) return Weight::instructions;
   if (name == "cycles" && outlook.has_cycles) return Weight::cycles;
@@ -98,8 +98,8 @@ bool time_passes(Session& session) {
     std::optional<std::uint64_t> first_ns;
     bool has_moved = false;
   } watch;
-  if (has_recorded_calls(session.state())) return true;
-  if (look_ahead(session).has_time) run(session, watch, false);
+  if (has_recorded_calls(state_of(session))) return true;
+  if (look_ahead(session).has_time) peek(session, watch);
   return watch.has_moved;
 }
 
@@ -113,7 +113,7 @@ bool samples_have_time(const SampleSource& source) {
 
 Result<Ledger> export_perfetto(const Job& job) {
   constexpr Viewer viewer{"Perfetto", 3'000'000, perfetto::deepest_frame};
-  const Session::State& state = job.session.state();
+  const SessionState& state = state_of(job.session);
   const bool is_sampled = has_only_samples(state);
   const bool has_time =
       is_sampled ? samples_have_time(state.recording.sample_source) : time_passes(job.session);

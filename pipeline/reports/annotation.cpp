@@ -5,9 +5,10 @@
 #include <fmt/core.h>
 
 #include "formats/profiles/annotation_listing.h"
+#include "pipeline/counts/stored.h"
 #include "pipeline/profiles.h"
 #include "pipeline/reports/reports.h"
-#include "stages/annotation/block_counter.h"
+#include "stages/annotation/annotator.h"
 #include "stages/flow_filter.h"
 #include "stages/sampled/weights.h"
 #include "symbolize/elf.h"
@@ -20,16 +21,26 @@ struct Measured {
   Ledger ledger;
 };
 
+Measured add_blocks(const SessionState& state, const BlockCounts& counts, Ledger ledger,
+                    Annotator& annotator) {
+  for (const auto& [id, sums] : counts.blocks) annotator.add((*state.blocks)[id], sums);
+  add_symbol_warnings(state, ledger);
+  return {counts.measures(), std::move(ledger)};
+}
+
 Measured add_trace(const Job& job, Annotator& annotator) {
-  Session::State& state = job.session.state();
+  SessionState& state = state_of(job.session);
+  if (has_counts(state)) {
+    const StoredCounts& stored = load_counts(state);
+    return add_blocks(state, stored.blocks, stored.ledger, annotator);
+  }
   BlockCounter blocks(*state.blocks);
   FrameFilter filter = filter_for(job.query, false);
   Ledger ledger = filter.is_active()
                       ? run(job.session, *make_flow_filter(*state.blocks, *state.program, filter, blocks))
                       : run(job.session, blocks, true);
   check_match(job.query, filter, ledger);
-  blocks.add_to(annotator);
-  return {blocks.measures(), std::move(ledger)};
+  return add_blocks(state, blocks.counts(), std::move(ledger), annotator);
 }
 
 Annotator::Place place_of(Program& program, const sampled::Located& sample) {
@@ -47,7 +58,7 @@ Annotator::Place place_of(Program& program, const sampled::Located& sample) {
 }
 
 Measured add_samples(const Job& job, Annotator& annotator) {
-  Session::State& state = job.session.state();
+  SessionState& state = state_of(job.session);
   sampled::Locator locator = locator_for(state);
   FrameFilter filter(job.query.within, FrameFilter::any_depth, true);
   std::map<std::pair<const Location*, std::uint64_t>, std::pair<Annotator::Place, Weights>> sums;
@@ -84,7 +95,7 @@ void tell_missing_sources(const Job& job, const Annotations& annotations, Source
 }  // namespace
 
 Result<Ledger> report_function(const Job& job) {
-  Session::State& state = job.session.state();
+  SessionState& state = state_of(job.session);
   if (has_recorded_calls(state) && !wants_samples(job))
     return lacks_flow("--function alone", "add --latency or --slowest N");
   Annotator annotator(*state.program, *state.program, job.query.function);

@@ -18,7 +18,7 @@ std::vector<std::string> filters_of(const Query& query) {
 }  // namespace
 
 Result<Ledger> report_html(const Job& job) {
-  Session::State& state = job.session.state();
+  SessionState& state = state_of(job.session);
   const Selection& selection = state.options.selection;
   ActivityRecorder recorder(*state.program, selection.from_ns.value_or(0),
                             selection.to_ns.value_or(~std::uint64_t{0}));

@@ -76,7 +76,7 @@ Result<Ledger> report_slowest(const Job& job) {
   Breakdown breakdown(found, scale->unit);
   StampFinder stamps;
   for (const TimedCall& call : found.calls) stamps.watch(call.thread, call.from_ns);
-  Session::State& state = job.session.state();
+  SessionState& state = state_of(job.session);
   job.session.add_stage(stamps);
   if (breakdown.is_open()) run_calls(job, true, breakdown);
   std::erase(state.stages, &stamps);

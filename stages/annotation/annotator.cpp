@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <tuple>
 
+#include "core/calls.h"
+
 namespace tracedec {
 
 const Scope* Annotator::outermost_match(const Scope& innermost) {
@@ -40,6 +42,28 @@ void Annotator::add(const Place& place, const Weights& self, std::uint64_t taken
   shown.self += self;
   shown.taken += taken;
   shown.not_taken += not_taken;
+}
+
+void Annotator::add(const Block& block, const BlockSums& sums) {
+  const std::size_t size = block.lengths.size();
+  const bool may_have_condition = block.isa == Isa::a32 || block.isa == Isa::t32;
+  const bool has_condition = block.branch == Branch::conditional ||
+                             (may_have_condition && block.branch != Branch::none && sums.fallen_through > 0);
+  Place place{block.image, block.offset, block.isa};
+  for (std::size_t i = 0; i < size; place.offset += block.lengths[i++]) {
+    const auto share = [&](std::uint64_t whole) {
+      return dealt_to(whole, i + 1, size) - dealt_to(whole, i, size);
+    };
+    Weights self;
+    self.add(Weight::instructions, sums.executions);
+    self.add(Weight::cycles, share(sums.cycles));
+    self.add(Weight::time, share(sums.duration_ns));
+    if (i + 1 < size || !has_condition) {
+      add(place, self);
+    } else {
+      add(place, self, sums.executions - sums.undecided - sums.fallen_through, sums.fallen_through);
+    }
+  }
 }
 
 /// Reads on from the function's entry and from each instruction that ran, up to the next one that did. So a

@@ -5,6 +5,7 @@
 
 #include "core/annotation.h"
 #include "core/code.h"
+#include "core/counts.h"
 #include "core/symbols.h"
 #include "stages/function_name.h"
 
@@ -26,6 +27,7 @@ class Annotator {
 
   /// For every instruction that ran, in any function.
   void add(const Place& place, const Weights& self, std::uint64_t taken = 0, std::uint64_t not_taken = 0);
+  void add(const Block& block, const BlockSums& sums);
 
   Annotations take(const Measures& measures, Weight weight);
 

@@ -12,8 +12,8 @@ constexpr std::uint64_t for_ever = ~std::uint64_t{0};
 
 }  // namespace
 
-BlindSpots::BlindSpots(const Sideband& sideband, std::vector<std::int32_t> selected_cpus)
-    : selected_cpus_(std::move(selected_cpus)) {
+BlindSpots::BlindSpots(const Sideband& sideband, const Selection& selection)
+    : selected_cpus_(selection.cpus), is_shard_(selection.shard.count > 1) {
   for (const SwitchRecord& record : sideband.switches)
     turns_[record.tid].push_back({record.time_ns, record.cpu});
   for (auto& [tid, turns] : turns_) std::ranges::sort(turns);
@@ -28,18 +28,21 @@ bool BlindSpots::was_blind(const Visit& visit) const {
 }
 
 bool BlindSpots::hides(const Batch& batch, const Visit& last) {
+  if (is_shard_ && last.cpu != batch.cpu) return true;
   if (const auto known = turns_.find(*batch.tid); known != turns_.end()) {
     const std::vector<Visit>& turns = known->second;
     const auto first = std::ranges::upper_bound(turns, last.time_ns, {}, &Visit::time_ns);
     const auto end =
         std::ranges::upper_bound(first, turns.end(), batch.time_ns.value_or(0), {}, &Visit::time_ns);
-    return std::any_of(first, end, [&](const Visit& turn) { return was_blind(turn); });
+    return std::any_of(first, end, [&](const Visit& turn) {
+      return was_blind(turn) || (is_shard_ && turn.cpu != last.cpu);
+    });
   }
   // With no record of where it ran, it may have been anywhere unless it has kept its CPU.
   if (last.cpu == batch.cpu && cpus_[last.cpu].last_thread == batch.thread) return false;
-  return !selected_cpus_.empty() || std::ranges::any_of(cpus_, [&](const auto& entry) {
-    return !entry.second.losses.empty() && entry.second.losses.rbegin()->second >= last.time_ns;
-  });
+  return is_shard_ || !selected_cpus_.empty() || std::ranges::any_of(cpus_, [&](const auto& entry) {
+           return !entry.second.losses.empty() && entry.second.losses.rbegin()->second >= last.time_ns;
+         });
 }
 
 bool BlindSpots::precede(const Batch& batch) {

@@ -8,6 +8,7 @@
 #include "core/by_id.h"
 #include "core/sideband.h"
 #include "tracedec/flow.h"
+#include "tracedec/options.h"
 
 namespace tracedec::calls {
 
@@ -15,8 +16,7 @@ namespace tracedec::calls {
 /// a gap. This tells when a thread's flow has such a hole.
 class BlindSpots {
  public:
-  /// With no `selected_cpus`, all are.
-  BlindSpots(const Sideband& sideband, std::vector<std::int32_t> selected_cpus);
+  BlindSpots(const Sideband& sideband, const Selection& selection);
 
   /// Call for each batch. Whether its thread may have run unseen since its batch before.
   bool precede(const Batch& batch);
@@ -37,6 +37,7 @@ class BlindSpots {
   bool hides(const Batch& batch, const Visit& last);
 
   std::vector<std::int32_t> selected_cpus_;
+  bool is_shard_;                                     // Then each CPU is seen for another stretch of time.
   std::map<std::int32_t, std::vector<Visit>> turns_;  // By tid, in order.
   std::map<std::int32_t, Cpu> cpus_;
   ById<std::optional<Visit>> last_seen_;  // By thread.

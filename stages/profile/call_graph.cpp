@@ -82,7 +82,8 @@ CallGraph make_call_graph(const Profile& profile) {
   Index index(profile, graph);
   // Viewers add up a function's cost from its callers' if it has any, so the lowest frames get one too.
   const auto is_callee = [&](const Profile::Node& node) {
-    return !node.scope->is_inlined() && (node.parent != Profile::root || profile.arcs.empty());
+    return profile.measures.stacks && !node.scope->is_inlined() &&
+           (node.parent != Profile::root || profile.arcs.empty());
   };
   for (const Profile::Count& count : profile.counts) {
     const Profile::Node& node = profile.nodes[count.node];

@@ -19,6 +19,7 @@ struct PathCounts {
     std::uint64_t cycles = 0;
     std::uint64_t duration_ns = 0;
 
+    bool is_metered() const { return cycles != 0 || duration_ns != 0; }
     void add(const Executions& more) {
       *this = {count + more.count, cycles + more.cycles, duration_ns + more.duration_ns};
     }

@@ -9,6 +9,7 @@
 #include <doctest/doctest.h>
 
 #include "support/files.h"
+#include "support/shell.h"
 
 namespace {
 
@@ -172,8 +173,89 @@ TEST_CASE("two sessions run at once") {
   CHECK(own_list.addresses.size() == 124'244);
 }
 
+TEST_CASE("stages serve one run, even one that they end with an exception") {
+  auto session = open_percpu({.threads = 3});
+  REQUIRE(session);
+  AddressList list;
+  session->add_stage(list);
+  CHECK_THROWS_AS(session->run([](const Batch&) -> bool { throw std::range_error("mine"); }),
+                  std::range_error);
+  const std::size_t batches = list.batches;
+  CHECK(session->run().instructions == percpu_instructions);
+  CHECK(list.batches == batches);
+}
+
+TEST_CASE("a batch names functions and lines as llvm-symbolizer does") {
+  auto session = Session::open(test::testdata("pt-demo/perf.data"));
+  REQUIRE(session);
+  std::map<std::uint64_t, std::vector<SourceLine>> stacks;
+  session->run([&](const Batch& batch) {
+    for (const BlockId id : batch.blocks) {
+      const Block& block = batch.block(id);
+      const auto [entry, is_new] = stacks.try_emplace(batch.address(id) + block.size - block.lengths.back());
+      if (!is_new) continue;
+      entry->second = batch.source(id, block.lengths.size() - 1);
+      CHECK(batch.source(id, 0).back().function == batch.function(id));
+      CHECK(batch.source(id, block.lengths.size()).empty());
+    }
+    return true;
+  });
+  std::string addresses;
+  std::string lines;
+  for (const auto& [address, stack] : stacks) {
+    addresses += ' ' + std::to_string(address);
+    for (const SourceLine& frame : stack) lines += std::to_string(frame.line) + '\n';
+  }
+  CHECK(std::ranges::any_of(stacks, [](const auto& entry) { return entry.second.size() > 1; }));
+  CHECK(lines ==
+        test::shell_output("llvm-symbolizer-19 -f=none -e " + test::word(test::testdata("pt-demo/demo")) +
+                           addresses + " | grep . | cut -d: -f2"));
+}
+
+TEST_CASE("a session writes the formats of export, and says why it cannot") {
+  auto session = open_percpu();
+  REQUIRE(session);
+  std::string folded;
+  const Sink sink = [&](std::string_view bytes) { return !folded.append(bytes).empty(); };
+  AddressList list;
+  session->add_stage(list);
+  REQUIRE(session->write("folded", sink));
+  std::uint64_t sum = 0;
+  for (const std::string& line : test::split(folded)) sum += std::stoull(line.substr(line.rfind(' ')));
+  CHECK(sum == percpu_instructions);
+  CHECK(list.addresses.size() == percpu_instructions);
+
+  const auto unknown = session->write("morse", sink);
+  REQUIRE(!unknown);
+  CHECK(test::contains(unknown.error().message,
+                       "perf.data: no export format is called morse; use one of: folded"));
+  const auto empty = open_percpu({.selection = {.tids = {7}}})->write("folded", sink);
+  REQUIRE(!empty);
+  CHECK(test::contains(empty.error().message, "the selection leaves nothing"));
+}
+
+TEST_CASE("sessions on several threads write the same bytes as one alone") {
+  for (const char* name : {"pt-percpu/perf.data", "etm-demo/perf.data"}) {
+    const auto write_all = [&](Engine engine, std::string& all) {
+      auto session = Session::open(test::testdata(name), {.engine = engine, .threads = 3});
+      for (const char* format : {"folded", "lcov", "callgrind", "speedscope"})
+        CHECK(session->write(format, [&](std::string_view bytes) { return !all.append(bytes).empty(); }));
+    };
+    for (const Engine engine : {Engine::automatic, Engine::reference}) {
+      std::array<std::string, 4> outputs;
+      {
+        const std::jthread first(write_all, engine, std::ref(outputs[0]));
+        const std::jthread second(write_all, engine, std::ref(outputs[1]));
+        write_all(engine, outputs[2]);
+      }
+      write_all(engine, outputs[3]);
+      CHECK(std::ranges::count(outputs, outputs[3]) == 4);
+    }
+  }
+}
+
 TEST_CASE("progress rises to its total, whatever is selected") {
-  for (const Selection& selection : {Selection{}, Selection{.cpus = {1}}}) {
+  for (const Selection& selection : {Selection{}, Selection{.cpus = {1}}, Selection{.shard = {2, 2}}}) {
     std::vector<std::uint64_t> done;
     std::uint64_t total = 0;
     const auto note = [&](std::uint64_t bytes, std::uint64_t of) {

@@ -1,4 +1,4 @@
-#include "cli/values.h"
+#include "pipeline/values.h"
 
 #include <doctest/doctest.h>
 
@@ -8,6 +8,15 @@ namespace tracedec::cli {
 namespace {
 
 using namespace std::chrono_literals;
+using namespace values;
+
+TEST_CASE("a shard is K/N, from 1") {
+  Shard shard;
+  REQUIRE(parse_shard("3/12", shard));
+  CHECK(std::pair(shard.number, shard.count) == std::pair(3U, 12U));
+  for (const char* text : {"", "3", "0/2", "3/2", "1/0", "/2", "1/", "1/2/3", "-1/2", "1/4294967296"})
+    CHECK(!parse_shard(text, shard));
+}
 
 TEST_CASE("numbers are decimal, or hex after 0x") {
   CHECK(parse_number("010") == 10);

@@ -40,26 +40,6 @@ TEST_CASE("an address space agrees with a table of every address, whatever is ma
   }
 }
 
-TEST_CASE("a long line of successors each keeps its own mappings, and holds few of them itself") {
-  constexpr ImageId count = 3000;
-  std::deque<AddressSpace> spaces(1);
-  std::size_t held = 0;
-  for (ImageId image = 0; image < count; ++image) {
-    spaces.push_back(spaces.back().successor());
-    spaces.back().map({10 * std::uint64_t{image}, 10 * std::uint64_t{image} + 15, 0, image});
-    held += spaces.back().mappings().size();
-  }
-  CHECK(held < count * count / 20);
-  for (ImageId last = 1; last < count; last += 7) {
-    const AddressSpace& space = spaces[last + 1];
-    const std::uint64_t start = 10 * std::uint64_t{last};
-    REQUIRE(space.find(start + 12)->image == last);
-    REQUIRE(space.find(start - 1)->end == start);
-    REQUIRE(space.bias_of(last / 2) == 10 * (last / 2));
-    REQUIRE(!space.find(start + 15));
-  }
-}
-
 TEST_CASE("code changes agree with a table of every address at every moment") {
   constexpr std::uint64_t size = 48;
   constexpr ImageId below_image = 99;

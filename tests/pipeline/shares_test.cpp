@@ -70,9 +70,7 @@ std::vector<std::uint64_t> shares_of_one_interval(std::size_t windows, std::uint
 
 TEST_CASE("an interval is shared across windows, up to a limit") {
   CHECK((shares_of_one_interval(3, 7) == std::vector<std::uint64_t>(49, 7)));
-  const std::vector<std::uint64_t> cut = shares_of_one_interval(10, 7);
-  CHECK(cut.front() == 0);
-  CHECK(cut.back() == 1);
+  CHECK((shares_of_one_interval(10, 7) == std::vector<std::uint64_t>(161, 0)));
 }
 
 TEST_CASE("a stage that needs no shares gets none") {

@@ -140,10 +140,15 @@ TEST_CASE("a thread that ran on a CPU that lost trace does not keep its stack") 
   CHECK(all_cpus.precede(first_thread(50)));
   CHECK_FALSE(all_cpus.precede(first_thread(70)));
 
-  calls::BlindSpots one_cpu(sideband, {0});
+  calls::BlindSpots one_cpu(sideband, {.cpus = {0}});
   CHECK_FALSE(one_cpu.precede(first_thread(10)));
   CHECK(one_cpu.precede(first_thread(50)));
   CHECK_FALSE(one_cpu.precede(first_thread(70)));
+
+  calls::BlindSpots shard(sideband, {.shard = {1, 2}});
+  CHECK_FALSE(shard.precede(first_thread(10)));
+  CHECK(shard.precede(first_thread(50)));
+  CHECK_FALSE(shard.precede(first_thread(70)));
 }
 
 TEST_CASE("longjmp may go to a fiber that waits") {

@@ -64,6 +64,19 @@ struct Jit : World {
   std::uint64_t index = 0;
 };
 
+TEST_CASE("counts keep the names and lines of generated code, without the jitdump") {
+  Jit world(Arch::x86);
+  for (const auto& [code, name] :
+       {std::pair(&world.first, "hot"), std::pair(&world.second, "hot"), std::pair(&world.first, "other")}) {
+    world.load(*code, name);
+    world.call(*code);
+  }
+  world.save_with_dump();
+  const auto [lines, counts] = world.lines_and_counts();
+  CHECK(contains(lines, R"("hot.js",20)"));
+  CHECK(counts == lines);
+}
+
 TEST_CASE("jitdump code is followed as it is replaced and moved, with its names and lines") {
   for (const Arch arch : both_archs) {
     for (const std::uint64_t shift : {0, 64}) {

@@ -145,6 +145,32 @@ TEST_CASE("a --kcore folder gives the code and the names of the kernel and its m
   }
 }
 
+TEST_CASE("counts keep the kernel's names, whether from kallsyms or vmlinux") {
+  for (const bool has_kcore : {true, false}) {
+    for (const bool has_vmlinux : {true, false}) {
+      if (!has_kcore && !has_vmlinux) continue;
+      Linux world(Arch::x86);
+      if (has_kcore) world.system_call({world.module("toy_read")});
+      world.system_call({world.kernel("site")});
+      has_kcore ? world.save_with_kcore() : static_cast<void>(world.save());
+      const auto [lines, counts] = world.lines_and_counts(has_vmlinux ? "--vmlinux " + world.vmlinux() : "");
+      CHECK(contains(lines, "site"));
+      CHECK(counts == lines);
+    }
+  }
+}
+
+TEST_CASE("a compressed kallsyms names the kernel, and one that is cut is refused") {
+  Linux world(Arch::x86);
+  world.system_call({world.kernel("site")});
+  world.save_with_kcore();
+  shell_output("cd " + word(world.folder.path()) + "; mv perf.data/kcore_dir/kallsyms .; xz kallsyms");
+  const std::string option = "--kallsyms " + word(world.folder / "kallsyms.xz");
+  CHECK(world.names(option) == "entry site entry\n");
+  std::filesystem::resize_file(world.folder / "kallsyms.xz", 90);
+  CHECK(contains(run("decode " + option + ' ' + world.arguments).err, "kallsyms.xz: "));
+}
+
 TEST_CASE("a kcore from another boot is not used") {
   Linux world(Arch::x86);
   world.system_call({world.kernel("site")});

@@ -108,6 +108,13 @@ TEST_CASE_FIXTURE(Moved, "a pack of version 1 opens") {
   CHECK(everything(word(testdata("stored/pack-1.tar.zst"))) == everything(recording("pt-demo")));
 }
 
+TEST_CASE_FIXTURE(Moved, "a snapshot's folder is recognised by an upper-case SNAPSHOT.INI") {
+  folder.write("dump/SNAPSHOT.INI", "[snapshot]\n[trace]\nmetadata=trace.ini\n");
+  folder.write("dump/TRACE.INI", "[trace_buffers]\nbuffers=one\n[one]\nformat=source_data\nfile=trace.bin\n");
+  folder.write("dump/TRACE.BIN", "trace");
+  CHECK(output("tracedec info dump --format json | jq -j .format") == "snapshot");
+}
+
 TEST_CASE_FIXTURE(Moved, "a compressed recording opens") {
   output(fmt::format("zstd -qc {0} > a && gzip -c {0} > b && cp {1} .", recording("pt-demo"),
                      word(testdata("pt-demo/demo"))));

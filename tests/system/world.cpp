@@ -245,6 +245,21 @@ std::string World::summary(const std::string& query, const std::string& options)
   return split(output("decode --show none --summary - " + options, "| jq -cr " + word(query))).at(0);
 }
 
+std::pair<std::string, std::string> World::lines_and_counts(const std::string& options) const {
+  const auto rows = [](int times) {
+    return fmt::format(
+        "| jq -c 'select(.self_instructions > 0) | [.name, .image, .file, .line, .self_instructions / {}]' | "
+        "sort",
+        times);
+  };
+  const std::string counts = word(folder / "counts");
+  output(fmt::format("export --to counts -o {} {}", counts, options));
+  shell_output(fmt::format("{0} merge {1} {1} -o {1}", program, counts));
+  return {output("report --by line --format jsonl " + options, rows(1)),
+          shell_output(
+              fmt::format("{} report --by line --format jsonl {} {} {}", program, counts, options, rows(2)))};
+}
+
 Flows World::decoded(const std::string& options) const {
   return parse_flows(output("decode --show insns --fields tid,ip " + options));
 }

@@ -57,6 +57,8 @@ class World {
   std::string output(const std::string& command, const std::string& rest = "") const;
   /// Asks jq about the summary of a decode.
   std::string summary(const std::string& query, const std::string& options = "") const;
+  /// The own instructions of each line: by the recording, and by its counts added to themselves and halved.
+  std::pair<std::string, std::string> lines_and_counts(const std::string& options = "") const;
   Flows decoded(const std::string& options = "") const;
   Flows decoded_by_perf() const;
 

@@ -1,11 +1,23 @@
 #pragma once
 
+#include <utility>
+#include <vector>
+
 #include "core/block_table.h"
 #include "core/by_id.h"
-#include "stages/annotation/annotator.h"
+#include "core/counts.h"
+#include "core/profile.h"
 #include "tracedec/stage.h"
 
 namespace tracedec {
+
+/// The blocks that ran.
+struct BlockCounts {
+  std::vector<std::pair<BlockId, BlockSums>> blocks{};
+  Metered metered{};
+
+  Measures measures() const;
+};
 
 /// The stage that counts each block's executions, its cycles, and which way its branch went.
 class BlockCounter final : public Stage {
@@ -17,26 +29,21 @@ class BlockCounter final : public Stage {
   bool consume(const Batch& batch) override;
 
   /// After the run.
-  const Measures& measures() const { return measures_; }
-  void add_to(Annotator& annotator);
+  BlockCounts counts();
 
  private:
-  struct Counts {
-    std::uint64_t executions = 0;
-    std::uint64_t cycles = 0;
-    std::uint64_t duration_ns = 0;
-    std::uint64_t fallen_through = 0;
-    std::uint64_t undecided = 0;
+  struct Entry : BlockSums {
     const AddressSpace* space = nullptr;  // Of these two addresses.
     std::uint64_t start = 0;
     std::uint64_t end = 0;
+    std::uint64_t instructions = 0;
   };
 
   void count(const Batch& batch, std::size_t first, std::size_t end, std::uint64_t next_ip);
 
   const BlockTable& table_;
-  ById<Counts> counts_;
-  Measures measures_{.common = {Weight::instructions}};
+  ById<Entry> entries_;
+  Metered metered_;
 };
 
 }  // namespace tracedec

@@ -6,11 +6,11 @@
 #include <string_view>
 #include <vector>
 
-#include "pipeline/analysis.h"
+#include "pipeline/query.h"
 #include "tracedec/options.h"
 
 /// The syntax of option values. Each function gives nothing, or false, for text that does not fit it.
-namespace tracedec::cli {
+namespace tracedec::values {
 
 /// Hex after 0x, and otherwise in `bare_base`.
 std::optional<std::uint64_t> parse_number(std::string_view text, int bare_base = 10);
@@ -31,7 +31,10 @@ std::optional<std::uint64_t> parse_duration(std::string_view text);
 /// A duration, or a whole number and `c` or `i`. Not 0.
 std::optional<analysis::Period> parse_period(std::string_view text);
 
+/// K/N, with K from 1 to N.
+bool parse_shard(std::string_view text, Shard& shard);
+
 /// NAME=VALUE
 bool parse_register(std::string_view text, Options& options);
 
-}  // namespace tracedec::cli
+}  // namespace tracedec::values

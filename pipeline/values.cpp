@@ -1,10 +1,10 @@
-#include "cli/values.h"
+#include "pipeline/values.h"
 
 #include <charconv>
 #include <limits>
 #include <memory>
 
-namespace tracedec::cli {
+namespace tracedec::values {
 namespace {
 
 std::optional<std::uint64_t> parse_digits(std::string_view text, int base) {
@@ -98,10 +98,18 @@ std::optional<analysis::Period> parse_period(std::string_view text) {
   return analysis::Period{text.ends_with('i') ? Unit::instructions : Unit::cycles, *length};
 }
 
+bool parse_shard(std::string_view text, Shard& shard) {
+  const std::uint64_t count = take_suffix(text, '/').value_or(0);
+  const std::uint64_t number = parse_number(text).value_or(0);
+  if (number == 0 || number > count || count > std::numeric_limits<std::uint32_t>::max()) return false;
+  shard = {static_cast<std::uint32_t>(number), static_cast<std::uint32_t>(count)};
+  return true;
+}
+
 bool parse_register(std::string_view text, Options& options) {
   const auto value = take_suffix(text, '=');
   if (value) options.registers[std::string(text)] = *value;
   return value && !text.empty();
 }
 
-}  // namespace tracedec::cli
+}  // namespace tracedec::values
