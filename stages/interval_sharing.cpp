@@ -102,7 +102,7 @@ void IntervalSharing::Joiner::add(Piece& piece, Meter& meter, std::uint64_t unma
   unattributed += meter.unattributed;
   amount_ += unmarked;
   if (!piece.is_void()) {
-    std::shift_right(paces_.begin(), paces_.end(), 1);
+    std::ranges::rotate(paces_, paces_.end() - 1);
     paces_.front() = meter.pace;
     ++pieces_;
   }

@@ -17,7 +17,8 @@ void Horizon::note(const Origin& origin) {
 
 void Horizon::end_round() {
   whole_until_ns_ = std::exchange(last_round_ns_, latest_ns_);
-  if (rounds_to_wait_ > 0 && --rounds_to_wait_ == 0) blind_times_.back().to = latest_ns_;
+  if (rounds_to_wait_ == 0) return;
+  if (--rounds_to_wait_ == 0) blind_times_.back().to = latest_ns_;
 }
 
 void Horizon::lose(const TraceLoss& loss) {

@@ -20,11 +20,16 @@ namespace {
 
 namespace fs = std::filesystem;
 
+void redirect(int descriptor, const char* path, int flags) {
+  const int opened = open(path, flags, 0600);
+  if (opened < 0 || dup2(opened, descriptor) < 0) _exit(127);
+}
+
 [[noreturn]] void become(std::vector<std::string> words, const fs::path& folder, const Caps& caps) {
   fs::current_path(folder);
-  dup2(open("/dev/null", O_RDONLY), STDIN_FILENO);
-  dup2(open("/dev/null", O_WRONLY), STDOUT_FILENO);
-  dup2(open("messages", O_WRONLY | O_CREAT | O_TRUNC, 0600), STDERR_FILENO);
+  redirect(STDIN_FILENO, "/dev/null", O_RDONLY);
+  redirect(STDOUT_FILENO, "/dev/null", O_WRONLY);
+  redirect(STDERR_FILENO, "messages", O_WRONLY | O_CREAT | O_TRUNC);
   unsetenv("DEBUGINFOD_URLS");
   setenv("PERF_BUILDID_DIR", "/dev/null", 1);
   setenv("TMPDIR", folder.c_str(), 1);

@@ -66,8 +66,12 @@ void add_apk(Collection& collection) {
   const std::string sizes = Fields().u32(size).u32(size).u32(2).bytes;
   const std::string member = "PK\3\4" + std::string(14, 0) + sizes + "so" + library;
   const std::string entry = "PK\1\2" + std::string(16, 0) + sizes + std::string(14, 0) + "so";
-  const Fields end =
-      Fields().u32(0).u32(0x10001).u32(static_cast<std::int64_t>(entry.size())).u32(size + 32).raw({"\0", 2});
+  const Fields end = Fields()
+                         .u32(0)
+                         .u32(0x10001)
+                         .u32(static_cast<std::int64_t>(entry.size()))
+                         .u32(size + 32)
+                         .raw(std::string(2, 0));
   write_file(collection.folder("apk") / "base.apk", member + entry + "PK\5\6" + end.bytes);
 
   test::PerfFile file({test::event(PERF_SAMPLE_IP | PERF_SAMPLE_TID)});

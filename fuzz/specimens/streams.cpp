@@ -177,7 +177,7 @@ void add_older_protocols(Collection& collection) {
       sync + "\x08\x00\x10\0\0\x20\x84\x86\x84\x07\x42\x05\x08\x15\x10\0\0\x20\x84\x72\x14"s,
       std::string(10, '\xff') + "\x0f\x0f\x30\x11\x30\x42\x21\x45\x23\x61\x12\x34\x56\x78\x0f\x15\x00"s,
       sync + "\x19\xbb\x70\x18\x0a\x45\x23\xc0\x05\x94\x81\x01\xb4\x01\x17\x00\x10\0\0\x0e\x10\x10"s};
-  for (std::uint8_t i = 0; i < traces.size(); ++i) {
+  for (std::size_t i = 0; i < traces.size(); ++i) {
     const auto protocol = static_cast<std::uint8_t>(i + 2);
     const StreamHeader header = with_words({.protocol = protocol}, words);
     add_seeds(collection, "arm", header, traces[i] + traces[i]);

@@ -10,6 +10,8 @@
 namespace tracedec::fuzz {
 namespace {
 
+using namespace std::string_view_literals;
+
 using generator::ByteView;
 using test::Arch;
 using test::Fields;
@@ -111,10 +113,9 @@ void add_jit(Collection& collection) {
         .u64(generator::clock::ticks(world.now().time))
         .raw(body.bytes);
   };
-  add_record(2, Fields().words({code.base, 1, code.base, 10}).raw({"first.js", 9}));
+  add_record(2, Fields().words({code.base, 1, code.base, 10}).raw("first.js\0"sv));
   add_record(
-      0,
-      Fields().words({ids, code.base, code.base, code.bytes.size(), 1}).raw({"first", 6}).raw(code.text()));
+      0, Fields().words({ids, code.base, code.base, code.bytes.size(), 1}).raw("first\0"sv).raw(code.text()));
   world.run({app("main"), code("f"), app("main", 1)});
   add_record(1, Fields().words({ids, moved.base, code.base, moved.base, moved.bytes.size(), 1}));
   world.run({app("main"), moved("f"), app("main", 1)});

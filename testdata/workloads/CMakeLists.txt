@@ -25,4 +25,4 @@ add_custom_target(hosted_arm_workloads DEPENDS formulas-arm64 packer-arm64)
 
 # For the compiler's warnings and clang-tidy. Tests compile detours.cpp themselves, in several ways.
 add_library(workload_sources OBJECT demo.cpp detours.cpp formulas.cpp packer.cpp)
-set_source_files_properties(demo.cpp PROPERTIES COMPILE_OPTIONS -ffreestanding)
+set_source_files_properties(demo.cpp PROPERTIES COMPILE_OPTIONS "-ffreestanding;-fno-exceptions")

@@ -26,6 +26,30 @@ std::string replaced(std::string text, std::string_view old, std::string_view wi
   return text;
 }
 
+std::vector<std::string> every_command(const std::string& name) {
+  std::vector<std::string> commands{"info",
+                                    "info --format json",
+                                    "packets",
+                                    "decode --summary - --show none",
+                                    "pack -o pack.tar",
+                                    "report --html /dev/stdout",
+                                    "decode --fields comm,sym,image,src,inline,insn",
+                                    "inline-synth --period 1i --fields comm,sym,image,src,inline",
+                                    "report --function " + word("nowhere" + name)};
+  for (const std::string& command : std::vector<std::string>{
+           "decode", "decode --show insns", "decode --show branches", "decode --show calls",
+           "inline-synth --period 1i", "inline-synth --frames", "report", "report --by inline",
+           "report --by line", "report --by image", "report --by thread", "report --latency",
+           "report --function " + word("called_" + name),
+           "report --slowest 2 --function " + word("called_" + name)})
+    commands.insert(commands.end(), {command, command + " --format jsonl"});
+  for (const char* format :
+       {"folded", "callgrind", "speedscope", "lcov", "llvm-profgen -o out", "bolt -o out", "autofdo -o out",
+        "pprof -o out", "perfetto -o out", "perf-data -o out"})
+    commands.push_back(fmt::format("export --to {}", format));
+  return commands;
+}
+
 TEST_CASE("no command or export passes on a control character in a name") {
   const ScratchFolder folder;
   Recorded recorded("gcc -O1 -g -nostdlib -static " + word(folder.write("MARKING.c", source)));
@@ -40,29 +64,9 @@ TEST_CASE("no command or export passes on a control character in a name") {
     folder.write(name + ".c", replaced(replaced(source, "MARKING", name), name, replaced(name, "\n", " ")));
     copy.write("perf.data", renamed(read_file(recorded.folder / "recording/perf.data")));
     copy.write(renamed("root/opt/workloads/program"), renamed(read_file(recorded.binary)));
-    std::vector<std::string> commands{"info",
-                                      "info --format json",
-                                      "packets",
-                                      "decode --summary - --show none",
-                                      "pack -o pack.tar",
-                                      "report --html /dev/stdout",
-                                      "decode --fields comm,sym,image,src,inline,insn",
-                                      "inline-synth --period 1i --fields comm,sym,image,src,inline",
-                                      "report --function " + word("nowhere" + name)};
-    for (const std::string& command : std::vector<std::string>{
-             "decode", "decode --show insns", "decode --show branches", "decode --show calls",
-             "inline-synth --period 1i", "inline-synth --frames", "report", "report --by inline",
-             "report --by line", "report --by image", "report --by thread", "report --latency",
-             "report --function " + word("called_" + name),
-             "report --slowest 2 --function " + word("called_" + name)})
-      commands.insert(commands.end(), {command, command + " --format jsonl"});
-    for (const char* format :
-         {"folded", "callgrind", "speedscope", "lcov", "llvm-profgen -o out", "bolt -o out", "autofdo -o out",
-          "pprof -o out", "perfetto -o out", "perf-data -o out"})
-      commands.push_back(fmt::format("export --to {}", format));
     const std::string options = fmt::format(" --symfs root --source-map {0}={0}", word(folder.path()));
     std::vector<std::pair<std::string, Finished>> all;
-    for (const std::string& command : commands) {
+    for (const std::string& command : every_command(name)) {
       const bool takes_sources = command.starts_with("report") || command.starts_with("export");
       all.emplace_back(command, shell(fmt::format("cd {} && {}{}{}", word(copy.path()), program, command,
                                                   command == "packets" ? ""

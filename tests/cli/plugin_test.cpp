@@ -1,4 +1,5 @@
 #include <doctest/doctest.h>
+#include <fmt/core.h>
 
 #include "plugin/toy.h"
 #include "support/program.h"
@@ -14,7 +15,7 @@ TEST_CASE("a plug-in's stage gets all of the flow once, however often a command 
        {"decode --show none", "decode --last 3", "inline-synth", "report --html /dev/null",
         "export --to perfetto", "report --function demo::collatz_peak --slowest 1", "export --to counts"}) {
     CAPTURE(command);
-    const Finished finished = run(command + " -q" + plugin + recording("pt-demo"));
+    const Finished finished = run(fmt::format("{} -q{}{}", command, plugin, recording("pt-demo")));
     CHECK(finished.status == 0);
     CHECK(finished.err == "the plug-in saw 124244 instructions\n");
   }

@@ -68,7 +68,8 @@ TEST_CASE_FIXTURE(Workbench, "counts give the true instructions, and the exports
   for (const std::string command : {"export --to lcov", "export --to llvm-profgen", "export --to bolt",
                                     "export --to autofdo", "report --function steps --format jsonl"}) {
     CAPTURE(command);
-    CHECK(output("tracedec " + command + counts) == output("tracedec " + command + traced.recording));
+    const std::string line = "tracedec " + command;
+    CHECK(output(line + counts) == output(line + traced.recording));
   }
   const std::string instructions = std::to_string(traced.recorded.truth.threads[0].instructions);
   CHECK(contains(

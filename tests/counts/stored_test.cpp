@@ -21,7 +21,7 @@ TEST_CASE_FIXTURE(Workbench, "counts of version 1 open") {
              "| jq -c 'select(.self_instructions > 0) | [.name, .image, .file, .line, .self_instructions]'")))
       CHECK_MESSAGE(contains(rows, row.substr(0, row.size() - 1) + ','), row);
     const std::string command = fmt::format("tracedec export --to llvm-profgen --binary {}", binary);
-    CHECK(output(command + stored + images) == output(command + recording(name)));
+    CHECK(output(fmt::format("{}{}{}", command, stored, images)) == output(command + recording(name)));
   }
   const auto truth = nlohmann::json::parse(read_file(testdata("pt-lossy/truth.json")));
   CHECK(output("tracedec merge -o again --summary -" + stored + "| jq '.gaps | length'") ==

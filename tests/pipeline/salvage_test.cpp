@@ -70,7 +70,7 @@ struct Specimen {
     for (const generator::ThreadTruth& thread : generate(plan).threads) {
       std::ifstream list(folder / generator::address_list_name(thread.tid));
       for (std::uint32_t address = 0; list >> std::hex >> address;)
-        truth[thread.tid] += static_cast<wchar_t>(address);
+        truth[static_cast<std::int32_t>(thread.tid)] += static_cast<wchar_t>(address);
       instructions += thread.instructions;
     }
     file = read_file(folder / "perf.data");

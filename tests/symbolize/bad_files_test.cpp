@@ -246,7 +246,7 @@ TEST_CASE_FIXTURE(Machine, "many mappings and forks give each process what it ha
     if (random() % 100 == 0) {
       const auto child = static_cast<std::int32_t>(now.size());
       sideband.tasks.push_back({TaskRecord::Kind::fork, moment, child, child, pid, pid});
-      now.push_back(Pages(now[pid]));
+      now.push_back(now[pid]);
       continue;
     }
     const MappingRecord& record = sideband.mappings.emplace_back(MappingRecord{
