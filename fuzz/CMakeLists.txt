@@ -38,7 +38,7 @@ set(specimens ${PROJECT_BINARY_DIR}/specimens)
 set(leaks LSAN_OPTIONS=print_suppressions=0:suppressions=${PROJECT_SOURCE_DIR}/tests/known-leaks)
 add_dependencies(tracedec-specimens tracedec)
 add_test(NAME specimens COMMAND sh -c [[rm -rf "$1" && "$0" "$1"]] $<TARGET_FILE:tracedec-specimens> ${specimens})
-set_tests_properties(specimens PROPERTIES FIXTURES_SETUP specimens)
+set_tests_properties(specimens PROPERTIES FIXTURES_SETUP specimens ENVIRONMENT ${leaks})
 add_test(NAME mutations COMMAND tracedec-mutate $<TARGET_FILE:tracedec> ${specimens} 200)
 set_tests_properties(mutations PROPERTIES FIXTURES_REQUIRED specimens ENVIRONMENT ${leaks})
 

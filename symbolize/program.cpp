@@ -8,6 +8,7 @@ namespace tracedec {
 
 Result<std::unique_ptr<Program>> Program::load(const Sideband& sideband,
                                                const std::vector<ImageOption>& images, SearchPaths paths) {
+  paths.used = std::make_shared<UsedFiles>();  // Those of another program may be gone.
   auto program = std::make_unique<Program>(std::move(paths));
   std::vector<Mapping> given;
   for (const ImageOption& image : images) {
