@@ -6,7 +6,7 @@ find_package(nlohmann_json REQUIRED)
 find_package(LLVM 19.1 REQUIRED CONFIG HINTS /usr/lib/llvm-19)
 
 find_package(PkgConfig REQUIRED)
-pkg_check_modules(capstone REQUIRED IMPORTED_TARGET capstone)
+pkg_check_modules(capstone REQUIRED capstone)
 pkg_check_modules(libzstd REQUIRED IMPORTED_TARGET libzstd)
 
 find_path(PROTOZERO protozero/pbf_writer.hpp REQUIRED)
@@ -31,7 +31,13 @@ find_library(LIBZ z REQUIRED)
 find_library(OPENCSD NAMES libopencsd.a opencsd REQUIRED)
 find_library(OPENCSD_C_API NAMES libopencsd_c_api.a opencsd_c_api REQUIRED)
 
-# Debian has no static libplist, so it is loaded when a .trace bundle is read.
-find_library(LIBPLIST plist-2.0 REQUIRED)
-file(REAL_PATH ${LIBPLIST} plist_file)
-string(REGEX MATCH "libplist[^/]*(\\.so\\.[0-9]+|\\.dylib)" PLIST_SONAME ${plist_file})
+# Sets VARIABLE to the name by which a library is loaded when it is first needed.
+function(tracedec_find_soname variable name)
+  find_library(${variable}_LINK ${name} REQUIRED)
+  file(REAL_PATH ${${variable}_LINK} file)
+  string(REGEX MATCH "lib${name}[^/]*(\\.so\\.[0-9]+|\\.dylib)" soname ${file})
+  set(${variable} ${soname} PARENT_SCOPE)
+endfunction()
+
+tracedec_find_soname(PLIST_SONAME plist-2.0) # Debian has no static build.
+tracedec_find_soname(CAPSTONE_SONAME capstone) # Static or not, relocating its tables is a third of a start.

@@ -3,14 +3,47 @@
 #include <algorithm>
 #include <array>
 #include <numeric>
+#include <utility>
 
 namespace tracedec {
+namespace {
+
+/// By the top bits, which are the best of a product.
+std::size_t home_of(std::uint32_t hash, std::size_t slot_count) { return hash * slot_count >> 32; }
+
+}  // namespace
 
 BlockTable::BlockTable(const Code& code) : code_(code), pages_(page_limit) {}
 
+std::uint32_t BlockTable::Key::hash() const {
+  const std::uint64_t mixed = offset ^ std::uint64_t{image} << 32 ^ count << 48;
+  return static_cast<std::uint32_t>(mixed * 0x9e3779b97f4a7c15 >> 32) | 1;
+}
+
+BlockTable::Slot& BlockTable::slot_for(const Key& key) {
+  const std::uint32_t hash = key.hash();
+  for (std::size_t at = home_of(hash, slots_.size());; at = (at + 1) & (slots_.size() - 1)) {
+    Slot& slot = slots_[at];
+    if (slot.hash == 0) return slot;
+    if (slot.hash != hash) continue;
+    const auto& entry = static_cast<const Entry&>((*this)[slot.id]);
+    if (key == Key{entry.offset, entry.image, entry.is_prefix ? entry.lengths.size() : 0, entry.isa})
+      return slot;
+  }
+}
+
 BlockId BlockTable::add(const Key& key, const Entry& block) {
-  const auto [entry, is_new] = ids_.try_emplace(key, size_);
-  return is_new ? append(block) : entry->second;
+  if (2 * std::size_t{size_} >= slots_.size()) {
+    for (const Slot& old : std::exchange(slots_, std::vector<Slot>(4 * slots_.size()))) {
+      if (old.hash == 0) continue;
+      std::size_t at = home_of(old.hash, slots_.size());
+      while (slots_[at].hash != 0) at = (at + 1) & (slots_.size() - 1);
+      slots_[at] = old;
+    }
+  }
+  Slot& slot = slot_for(key);
+  if (slot.hash == 0) slot = {key.hash(), append(block)};
+  return slot.id;
 }
 
 BlockId BlockTable::adopt(const Block& block) {
@@ -30,7 +63,7 @@ std::optional<BlockId> BlockTable::block_at(ImageId image, std::uint64_t offset,
   const Key key{offset, image, 0, isa};
   {
     const std::lock_guard lock(mutex_);
-    if (const auto known = ids_.find(key); known != ids_.end()) return known->second;
+    if (const Slot& known = slot_for(key); known.hash != 0) return known.id;
   }
 
   // Decoded without the lock: two workers may do it twice, but neither waits.
@@ -66,8 +99,8 @@ BlockId BlockTable::prefix(BlockId id, std::size_t count) {
       .offset = whole.offset, .image = whole.image, .lengths = whole.lengths.first(count), .isa = whole.isa};
   part.size = std::accumulate(part.lengths.begin(), part.lengths.end(), std::uint32_t{0});
   const std::lock_guard lock(mutex_);
-  return add({part.offset, part.image, static_cast<std::uint16_t>(count), part.isa},
-             {part, static_cast<const Entry&>(whole).effects});
+  return add({part.offset, part.image, count, part.isa},
+             {part, static_cast<const Entry&>(whole).effects, true});
 }
 
 std::optional<BlockId> BlockTable::joined(BlockId first, BlockId second) {

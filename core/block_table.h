@@ -5,7 +5,6 @@
 #include <memory_resource>
 #include <mutex>
 #include <optional>
-#include <unordered_map>
 #include <vector>
 
 #include "core/code.h"
@@ -63,20 +62,24 @@ class BlockTable {
 
   struct Entry : Block {
     std::uint8_t effects = 0;  // A bit for each.
+    bool is_prefix = false;
   };
   struct Key {
     std::uint64_t offset;
     ImageId image;
-    std::uint16_t count;  // 0: up to the first branch.
+    std::size_t count;  // 0: up to the first branch.
     Isa isa;
+
+    std::uint32_t hash() const;
     bool operator==(const Key&) const = default;
   };
-  struct KeyHash {
-    std::size_t operator()(const Key& key) const noexcept {
-      return key.offset ^ (std::uint64_t{key.image} << 32) ^ (std::uint64_t{key.count} << 48);
-    }
+  /// Of a flat hash table: looking up is much of the cost of meeting new code.
+  struct Slot {
+    std::uint32_t hash = 0;  // Never 0 if it is in use.
+    BlockId id = 0;
   };
 
+  Slot& slot_for(const Key& key);
   BlockId add(const Key& key, const Entry& block);
   BlockId append(const Entry& block);
 
@@ -85,7 +88,7 @@ class BlockTable {
   BlockId size_ = 0;
   std::mutex mutex_;
   std::pmr::monotonic_buffer_resource arena_;
-  std::pmr::unordered_map<Key, BlockId, KeyHash> ids_{&arena_};
+  std::vector<Slot> slots_ = std::vector<Slot>(256);
 };
 
 }  // namespace tracedec

@@ -1,6 +1,7 @@
 #include "decoders/block_graph.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace tracedec {
 namespace {
@@ -65,6 +66,8 @@ NodeId BlockGraph::node_at(std::uint64_t address) {
   if (2 * nodes_.size() > slots_.size()) {
     slots_.assign(4 * slots_.size(), {});
     slot_mask_ = slots_.size() - 1;
+    nodes_.reserve(slots_.size() / 2 + 1);
+    notes_.reserve(nodes_.capacity());
     for (NodeId old = 1; old < id; ++old) insert(old);
   }
   insert(id);
@@ -124,6 +127,41 @@ void BlockGraph::link(NodeId conditional, bool taken) {
   const std::uint64_t at = notes_[conditional].last_address;
   const NodeId next = node_at(taken ? taken_target(last, at) : at + last.size);
   nodes_[conditional].next[taken ? 1 : 0] = next;
+}
+
+StrideCache BlockGraph::strides() {
+  const std::size_t wanted = std::min(slots_.size() / 4, StrideCache::most_slots);
+  if (strides_.size() != wanted) strides_.assign(wanted, {});
+  return StrideCache(strides_);
+}
+
+void BlockGraph::fill(Stride& stride, NodeId from, Branches branches) const {
+  stride = {.from = from, .next = from, .byte = branches.byte};
+  while (stride.branches < branches.count) {
+    const Node& node = nodes_[stride.next];
+    const bool calls = node.return_to != no_node;
+    const unsigned taken = branches.taken >> stride.branches & 1;
+    const bool returns = node.kind == Node::Kind::ret && branches.has_returns && taken == 1 &&
+                         (calls || stride.open_calls > 0);
+    const NodeId next = node.kind == Node::Kind::direct ? onward(stride.next) : node.next[taken];
+    if (next == no_node && !returns) {
+      // It will reach further once the graph does.
+      if (node.kind == Node::Kind::unbuilt || node.kind == Node::Kind::conditional) stride.from = no_node;
+      return;
+    }
+    if (stride.block_count + node.block_count > Stride::max_blocks ||
+        (calls && stride.open_calls == stride.return_to.size())) {
+      return;
+    }
+    for (std::size_t i = 0; i < node.block_count; ++i) stride.blocks[stride.block_count++] = node.blocks[i];
+    stride.instructions += node.instructions;
+    if (calls) {
+      stride.return_to[stride.open_calls++] = node.return_to;
+      ++stride.calls;
+    }
+    stride.next = returns ? std::exchange(stride.return_to[--stride.open_calls], no_node) : next;
+    if (node.kind != Node::Kind::direct) ++stride.branches;
+  }
 }
 
 void GraphCache::trim() {

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <span>
 #include <vector>
 
 #include "core/address_space.h"
@@ -48,6 +49,48 @@ struct alignas(32) Node {
 };
 static_assert(sizeof(Node) == 32);
 
+/// The next few branches, as one byte of trace gives them.
+struct Branches {
+  std::uint8_t byte = 0;  ///< Tells them from all others in a graph.
+  std::uint8_t count = 0;
+  std::uint32_t taken = 0;   ///< A bit for each, the first one lowest.
+  bool has_returns = false;  ///< "Taken" may stand for a return to the latest call.
+};
+
+/// The nodes that some `Branches` lead through, to be passed in one step. It ends early where it is full, and
+/// before a branch whose target is not in the code.
+struct alignas(64) Stride {
+  static constexpr std::size_t max_blocks = 10;
+
+  std::array<BlockId, max_blocks> blocks{};
+  std::array<NodeId, 2> return_to{};  ///< Of its open calls.
+  NodeId from = no_node;
+  NodeId next = no_node;
+  std::uint16_t instructions = 0;
+  std::uint8_t byte = 0;
+  std::uint8_t branches = 0;
+  std::uint8_t block_count = 0;
+  std::uint8_t calls = 0;
+  std::uint8_t open_calls = 0;
+};
+static_assert(sizeof(Stride) == 64);
+
+/// A graph's latest strides. Each has only one place, since a search costs more than making it again.
+class StrideCache {
+ public:
+  static constexpr std::size_t most_slots = 1 << 14;
+
+  explicit StrideCache(std::span<Stride> slots) : slots_(slots.data()), mask_(slots.size() - 1) {}
+
+  Stride& slot(NodeId from, std::uint8_t byte) const {
+    return slots_[(from + (byte * 0x9e3779b1U >> 12)) & mask_];
+  }
+
+ private:
+  Stride* slots_;
+  std::size_t mask_;
+};
+
 /// The successor links for one address space and instruction set, built as the flow reaches them.
 /// Each worker has its own, so a walk takes no lock.
 class BlockGraph {
@@ -70,6 +113,10 @@ class BlockGraph {
   NodeId node_at(std::uint64_t address);
   void build(NodeId id);
   void link(NodeId conditional, bool taken);
+
+  /// Valid until it is called again.
+  StrideCache strides();
+  void fill(Stride& stride, NodeId from, Branches branches) const;
 
   std::optional<BlockId> block_at(std::uint64_t address);
 
@@ -99,6 +146,7 @@ class BlockGraph {
   std::vector<Note> notes_;
   std::vector<Slot> slots_;
   std::size_t slot_mask_;
+  std::vector<Stride> strides_;
 };
 
 /// One worker's graphs.

@@ -11,6 +11,7 @@ set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON)
 set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS_POLICY ">=")
 # The libraries are loaded when an input needs them, so dpkg-shlibdeps does not see them. Python is for the driver.
+string(REPLACE ".so." "" CPACK_DEBIAN_PACKAGE_DEPENDS ${CAPSTONE_SONAME})
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "libbabeltrace2-0, libplist3, libdebuginfod1, python3")
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS "linux-perf, python3-distributed")
 include(CPack)

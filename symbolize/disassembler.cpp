@@ -7,20 +7,35 @@
 #include <fmt/format.h>
 
 #include "core/block_table.h"
+#include "core/late_library.h"
 #include "symbolize/llvm_disassembler.h"
 #include "symbolize/x86.h"
 
 namespace tracedec {
 namespace {
 
+struct Capstone : LateLibrary {
+  Capstone() : LateLibrary(CAPSTONE_SONAME) {}
+
+  decltype(&cs_open) open = find<decltype(cs_open)>("cs_open");
+  decltype(&cs_close) close = find<decltype(cs_close)>("cs_close");
+  decltype(&cs_disasm) disassemble = find<decltype(cs_disasm)>("cs_disasm");
+  decltype(&cs_free) free = find<decltype(cs_free)>("cs_free");
+};
+
+const Capstone& capstone() {
+  static const Capstone library;
+  return library;
+}
+
 void open_capstone(Isa isa, csh* handle) {
   switch (isa) {
-    case Isa::x86_64: cs_open(CS_ARCH_X86, CS_MODE_64, handle); break;
-    case Isa::x86_32: cs_open(CS_ARCH_X86, CS_MODE_32, handle); break;
-    case Isa::x86_16: cs_open(CS_ARCH_X86, CS_MODE_16, handle); break;
-    case Isa::a64: cs_open(CS_ARCH_ARM64, CS_MODE_ARM, handle); break;
-    case Isa::a32: cs_open(CS_ARCH_ARM, CS_MODE_ARM, handle); break;
-    case Isa::t32: cs_open(CS_ARCH_ARM, CS_MODE_THUMB, handle); break;
+    case Isa::x86_64: capstone().open(CS_ARCH_X86, CS_MODE_64, handle); break;
+    case Isa::x86_32: capstone().open(CS_ARCH_X86, CS_MODE_32, handle); break;
+    case Isa::x86_16: capstone().open(CS_ARCH_X86, CS_MODE_16, handle); break;
+    case Isa::a64: capstone().open(CS_ARCH_ARM64, CS_MODE_ARM, handle); break;
+    case Isa::a32: capstone().open(CS_ARCH_ARM, CS_MODE_ARM, handle); break;
+    case Isa::t32: capstone().open(CS_ARCH_ARM, CS_MODE_THUMB, handle); break;
   }
 }
 
@@ -75,23 +90,27 @@ bool misleads_capstone(Isa isa, Bytes bytes, std::string_view text) {
 }  // namespace
 
 Disassembler::~Disassembler() {
-  for (auto& [isa, handle] : handles_) cs_close(&handle);
+  for (auto& [isa, handle] : handles_) capstone().close(&handle);
 }
 
-std::string Disassembler::text(Isa isa, Bytes bytes, std::uint64_t address) {
+std::string Disassembler::capstone_text(Isa isa, Bytes bytes, std::uint64_t address) {
+  if (!capstone().is_whole()) return {};
   const auto [entry, is_new] = handles_.try_emplace(isa);
   if (is_new) open_capstone(isa, &entry->second);
 
-  std::string text;
   cs_insn* decoded = nullptr;
-  if (cs_disasm(entry->second, bytes.data(), bytes.size(), address, 1, &decoded) == 1) {
-    // Another length means that Capstone took it for some older instruction.
-    if (decoded->size == bytes.size()) {
-      text = decoded->op_str[0] == '\0' ? decoded->mnemonic
-                                        : fmt::format("{} {}", decoded->mnemonic, decoded->op_str);
-    }
-    cs_free(decoded, 1);
-  }
+  if (capstone().disassemble(entry->second, bytes.data(), bytes.size(), address, 1, &decoded) != 1) return {};
+  std::string text;
+  // Another length means that Capstone took it for some older instruction.
+  if (decoded->size == bytes.size())
+    text = decoded->op_str[0] == '\0' ? decoded->mnemonic
+                                      : fmt::format("{} {}", decoded->mnemonic, decoded->op_str);
+  capstone().free(decoded, 1);
+  return text;
+}
+
+std::string Disassembler::text(Isa isa, Bytes bytes, std::uint64_t address) {
+  std::string text = capstone_text(isa, bytes, address);
   if (!text.empty() && !misleads_capstone(isa, bytes, text)) return text;
   const auto newer = disassemble_with_llvm(isa, bytes, address);
   if (newer && newer->length == bytes.size()) return newer->text;

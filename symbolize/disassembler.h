@@ -10,8 +10,8 @@
 
 namespace tracedec {
 
-/// Instruction text, on x86 in Intel syntax: Capstone's, or LLVM's where Capstone does not know the
-/// instruction. Each stands alone, so those in a T32 IT block show no condition.
+/// Instruction text, on x86 in Intel syntax: Capstone's, or LLVM's where Capstone is missing or does not know
+/// the instruction. Each stands alone, so those in a T32 IT block show no condition.
 class Disassembler {
  public:
   Disassembler() = default;
@@ -23,6 +23,8 @@ class Disassembler {
   std::string text(Isa isa, Bytes bytes, std::uint64_t address);
 
  private:
+  std::string capstone_text(Isa isa, Bytes bytes, std::uint64_t address);
+
   std::map<Isa, std::size_t> handles_;
 };
 

@@ -17,6 +17,7 @@ class Clock {
 
   /// Returns whether it was a timing packet.
   bool apply(const Packet& packet);
+  void apply_mtc(std::uint64_t payload);
 
   void count_cycles(std::uint64_t cycles) {
     cycles_ += cycles;
@@ -55,7 +56,6 @@ class Clock {
   };
 
   void apply_tsc(std::uint64_t ticks);
-  void apply_mtc(std::uint64_t payload);
   void apply_cbr(std::uint8_t ratio);
   void measure_pace(std::uint64_t now);
   std::uint64_t crystal_time() const;

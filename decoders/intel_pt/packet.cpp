@@ -17,6 +17,20 @@ Packet plain(Kind kind, const std::uint8_t* at, unsigned header, unsigned payloa
           .payload = load_word(at + header) & mask};
 }
 
+constexpr std::size_t stretch = 128;
+
+/// Whether any four aligned bytes of a stretch are like a PSB's. The compiler makes vector code of it.
+bool may_have_psb(const std::uint8_t* at) {
+  std::uint32_t found = 0;
+#pragma GCC unroll 8
+  for (std::size_t i = 0; i < stretch; i += sizeof found) {
+    std::uint32_t word = 0;
+    std::memcpy(&word, at + i, sizeof word);
+    found |= (word & 0x7f7f'7f7f) == 0x0202'0202 ? ~0U : 0U;
+  }
+  return found != 0;
+}
+
 Packet with_fup(Packet packet, bool announced) {
   packet.announces_fup = announced;
   return packet;
@@ -71,6 +85,7 @@ std::size_t find_psb(Bytes bytes) {
   const std::uint64_t even = load_word(psb_bytes.data());
   const std::uint64_t odd = std::rotr(even, 8);
   for (std::size_t probe = 0; probe + 8 <= bytes.size(); probe += 8) {
+    while (probe + stretch + 8 <= bytes.size() && !may_have_psb(&bytes[probe])) probe += stretch;
     const std::uint64_t word = load_word(&bytes[probe]);
     if (word != even && word != odd) continue;
     // The packet before may end in the same pattern, so a PSB is the last 16 bytes of it.

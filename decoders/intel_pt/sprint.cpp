@@ -14,6 +14,13 @@ constexpr bool is_short_tnt(std::uint8_t first) { return (first & 1) == 0 && fir
 constexpr bool is_tip(std::uint8_t first) { return (first & 0x1f) == 0x0d; }
 constexpr bool is_cyc(std::uint8_t first) { return (first & 3) == 3; }
 
+/// That of a short TNT with all six bits.
+[[gnu::noinline]] void fill(Stride& stride, const BlockGraph& graph, NodeId from, std::uint8_t byte) {
+  Branches branches{.byte = byte, .has_returns = (byte & 1) != 0};
+  for (TntBits bits(byte >> 1); !bits.empty(); bits.pop()) branches.taken |= bits.front() << branches.count++;
+  graph.fill(stride, from, branches);
+}
+
 /// Everything that changes with each step, in one local object so that it can live in registers.
 /// Every method is inlined for the same reason.
 template <bool follows_cyc>
@@ -26,6 +33,7 @@ class Sprint {
         graph_(graph),
         flow_(flow),
         stopwatch_(stopwatch),
+        strides_(graph.strides()),
         returns_(returns.slots.data()),
         top_(returns.top),
         return_bit_(compresses_returns ? 1 : 2) {
@@ -58,6 +66,24 @@ class Sprint {
       mark_if_due();
     }
     return true;
+  }
+
+  /// Uses as many bits of a full TNT as one stride has. For fewer bits, strides cost more than they save.
+  [[gnu::always_inline]] void stride_over(std::uint8_t tnt) {
+    // The lowest bit is free to tell the two meanings apart.
+    const auto byte = static_cast<std::uint8_t>(tnt | (return_bit_ & 1));
+    Stride& stride = strides_.slot(at, byte);
+    if (stride.from != at || stride.byte != byte) [[unlikely]]
+      fill(stride, graph_, at, byte);
+    at = stride.next;
+    bits.pop(stride.branches);
+    std::memcpy(out_, stride.blocks.data(), sizeof stride.blocks);
+    out_ += stride.block_count;
+    instructions_ += stride.instructions;
+    calls_ += stride.calls;
+    returns_[static_cast<std::uint8_t>(top_ + 1)] = stride.return_to[0];
+    returns_[static_cast<std::uint8_t>(top_ + 2)] = stride.return_to[1];
+    top_ += stride.open_calls;
   }
 
   /// False if the next branch takes no address.
@@ -156,6 +182,7 @@ class Sprint {
   BlockGraph& graph_;
   FlowBuilder& flow_;
   Stopwatch& stopwatch_;
+  StrideCache strides_;
   const Node* nodes_ = nullptr;
   NodeId* returns_;
   std::uint8_t top_;
@@ -198,7 +225,8 @@ void Walker::sprint_with(PacketReader& reader, TntBits& bits, Clock& clock, Stop
     const std::uint8_t first = *at;
     if (is_short_tnt(first) && !waiting) {
       sprint.bits = TntBits(first >> 1);
-      reader.after_full_tnt = first >= 0x80;
+      const bool is_full = reader.after_full_tnt = first >= 0x80;
+      if (is_full && !(follows_cyc && stopwatch.is_due())) sprint.stride_over(first);
       ++at;
     } else if (is_tip(first)) {
       const std::ptrdiff_t size = ip_packet_sizes[first >> 5];
@@ -212,6 +240,9 @@ void Walker::sprint_with(PacketReader& reader, TntBits& bits, Clock& clock, Stop
     } else if ((first & 7) == 3 && !timed) {
       clock.count_cycles(first >> 3);
       ++at;
+    } else if (first == mtc_opcode && !timed && !stopwatch.is_on() && reader.end - at > 1) {
+      clock.apply_mtc(at[1]);
+      at += 2;
     } else if (is_cyc(first) || first == mtc_opcode) {
       sprint.flush();
       const std::uint8_t* next = take_timing(at, reader, clock, stopwatch, flow_);

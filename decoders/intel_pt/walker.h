@@ -24,7 +24,7 @@ class TntBits {
 
   bool empty() const { return bits_ == only_stop_bit; }
   unsigned front() const { return static_cast<unsigned>(bits_ >> 63); }
-  void pop() { bits_ <<= 1; }
+  void pop(unsigned count = 1) { bits_ <<= count; }
 
  private:
   static constexpr std::uint64_t only_stop_bit = std::uint64_t{1} << 63;

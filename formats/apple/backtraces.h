@@ -2,6 +2,7 @@
 
 #include <map>
 #include <span>
+#include <unordered_map>
 
 #include "core/recorded_places.h"
 #include "formats/apple/values.h"

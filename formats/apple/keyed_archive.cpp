@@ -4,24 +4,17 @@
 #include <charconv>
 #include <cstdlib>
 
-#include <dlfcn.h>
 #include <fmt/format.h>
 #include <plist/plist.h>
+
+#include "core/late_library.h"
 
 namespace tracedec::apple {
 namespace {
 
 /// Loaded on first use, so that it does not slow every start.
-struct Library {
-  template <typename Function>
-  Function* find(const char* name) {
-    void* found = handle != nullptr ? dlsym(handle, name) : nullptr;
-    is_whole = is_whole && found != nullptr;
-    return reinterpret_cast<Function*>(found);
-  }
-
-  void* handle = dlopen(PLIST_SONAME, RTLD_NOW | RTLD_LOCAL);
-  bool is_whole = true;
+struct Library : LateLibrary {
+  Library() : LateLibrary(PLIST_SONAME) {}
 
 // NOLINTNEXTLINE(bugprone-macro-parentheses): the argument is the name that is declared
 #define TRACEDEC_PLIST(name) decltype(&plist_##name) name = find<decltype(plist_##name)>("plist_" #name)
@@ -152,7 +145,7 @@ Bytes Object::data() const {
 }
 
 Result<std::unique_ptr<KeyedArchive>> KeyedArchive::parse(Bytes bytes) {
-  if (!plist().is_whole) return Error{"cannot be read without " PLIST_SONAME ", so install that"};
+  if (!plist().is_whole()) return Error{"cannot be read without " PLIST_SONAME ", so install that"};
   plist_t root = nullptr;
   if (!bytes.empty() && bytes.size() <= UINT32_MAX)
     plist().from_bin(reinterpret_cast<const char*>(bytes.data()), static_cast<std::uint32_t>(bytes.size()),

@@ -1,5 +1,7 @@
 #include "formats/apple/tables.h"
 
+#include <unordered_map>
+
 #include <fmt/core.h>
 
 #include "formats/apple/elements.h"

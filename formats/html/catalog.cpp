@@ -1,6 +1,7 @@
 #include "formats/html/catalog.h"
 
 #include <algorithm>
+#include <unordered_map>
 #include <unordered_set>
 
 #include <fmt/core.h>

@@ -2,6 +2,7 @@
 
 #include <queue>
 #include <tuple>
+#include <unordered_map>
 
 #include <fmt/core.h>
 

@@ -5,8 +5,9 @@
 #include <unordered_map>
 
 #include <babeltrace2/babeltrace.h>
-#include <dlfcn.h>
 #include <fmt/core.h>
+
+#include "core/late_library.h"
 
 namespace tracedec::lttng {
 namespace {
@@ -53,12 +54,6 @@ struct Library {
   const bt_plugin* plugin = nullptr;
 };
 
-template <typename Function>
-void look_up(void* library, const char* name, Function*& function, bool& has_all) {
-  function = reinterpret_cast<Function*>(dlsym(library, name));
-  has_all = has_all && function != nullptr;
-}
-
 Result<Library> load() {
   const auto lacking = [](std::string_view what) {
     return Error{fmt::format(
@@ -66,14 +61,12 @@ Result<Library> load() {
         "libbabeltrace2 (Fedora)",
         what)};
   };
-  // Loaded only now, since it and its plugins would slow every start.
-  void* library = dlopen("libbabeltrace2.so.0", RTLD_NOW | RTLD_LOCAL);
-  if (library == nullptr) return lacking("which cannot be loaded");
+  LateLibrary library("libbabeltrace2.so.0");
+  if (!library.is_loaded()) return lacking("which cannot be loaded");
   Library bt;
-  bool has_all = true;
-#define TRACEDEC_LOOK_UP(name) look_up(library, "bt_" #name, bt.name, has_all);
+#define TRACEDEC_LOOK_UP(name) bt.name = library.find<decltype(bt_##name)>("bt_" #name);
   TRACEDEC_BABELTRACE_FUNCTIONS(TRACEDEC_LOOK_UP)
-  if (!has_all) return lacking("and the one here is of another version");
+  if (!library.is_whole()) return lacking("and the one here is of another version");
   if (bt.plugin_find("ctf", BT_TRUE, BT_FALSE, BT_TRUE, BT_TRUE, BT_FALSE, &bt.plugin) !=
       BT_PLUGIN_FIND_STATUS_OK)
     return lacking("whose ctf plugin is missing");

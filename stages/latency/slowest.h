@@ -1,6 +1,7 @@
 #pragma once
 
 #include <string>
+#include <unordered_map>
 
 #include "stages/function_name.h"
 #include "stages/latency/distribution.h"

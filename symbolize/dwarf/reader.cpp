@@ -1,5 +1,7 @@
 #include "symbolize/dwarf/reader.h"
 
+#include <unordered_map>
+
 #include <fmt/core.h>
 #include <llvm/DebugInfo/DWARF/DWARFCompileUnit.h>
 #include <llvm/DebugInfo/DWARF/DWARFContext.h>

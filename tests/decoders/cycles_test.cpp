@@ -51,6 +51,8 @@ TEST_CASE("a CYC belongs to the first branch of the packet after it") {
   const Scenario code(x86_code);
   CHECK(shares(code, "psb(a) cyc(7) tnt(nn) cyc(10) tip(d) cyc(4) pgd") == "7 6 4 4 | 0");
   CHECK(shares(code, "psb(a) cyc(7) tnt(tttttttnn) cyc(24) tip(d) pgd") == "7 2 2 2 2 2 2 2 6 4 0 | 0");
+  CHECK(shares(code, "psb(a) tnt(tttttt) cyc(7) tnt(tttttt) cyc(12) tnt(t)") ==
+        "1 1 1 1 1 1 1 2 2 2 2 2 2 | 0");
   CHECK(shares(code, "psb(a) cyc(5000) tnt(n) cyc(30) fup(b3) pgd") == "5000 30 | 0");
   CHECK(shares(code, "psb(a) tnt(nn) tip(d) pgd") == "no cycles");
 }

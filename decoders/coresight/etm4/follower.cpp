@@ -1,6 +1,7 @@
 #include "decoders/coresight/etm4/follower.h"
 
 #include <bit>
+#include <cstring>
 
 #include <fmt/core.h>
 
@@ -181,6 +182,10 @@ void Follower::take_atoms(PacketReader& reader, std::uint64_t position) {
   const BlockId* last_start = room.data() + room.size() - most_atoms;
   const Node* nodes = graph_->nodes();
   const bool keeps_returns = config_.return_stack;
+  // With fewer atoms or more code, strides cost more than they save.
+  const bool takes_strides = !keeps_returns && graph_->size() < StrideCache::most_slots;
+  const unsigned fewest_atoms = takes_strides ? 3 : most_atoms + 1;
+  const StrideCache strides = takes_strides ? graph_->strides() : StrideCache({});
   const bool takes_addresses = isa_ == Isa::a64 && !returns_wait_for_address_;
   const std::uint8_t* const first = reader.at;
   const std::uint8_t* at = first;
@@ -191,9 +196,21 @@ void Follower::take_atoms(PacketReader& reader, std::uint64_t position) {
   bool ended_on_address = false;
 
   while (atoms == 1 && out <= last_start && *at >= first_atom_header) {
-    const Atoms packet = atom_table[*at++];
+    const std::uint8_t byte = *at++;
+    const Atoms packet = atom_table[byte];
     ended_on_address = false;
-    for (atoms = packet.bits | 1U << packet.count; atoms != 1; atoms >>= 1) {
+    atoms = packet.bits | 1U << packet.count;
+    if (packet.count >= fewest_atoms) {
+      Stride& stride = strides.slot(node, byte);
+      if (stride.from != node || stride.byte != byte) [[unlikely]]
+        graph_->fill(stride, node, {byte, packet.count, packet.bits});
+      std::memcpy(out, stride.blocks.data(), sizeof stride.blocks);
+      out += stride.block_count;
+      tally.add(Tally{stride.instructions, stride.calls});
+      node = stride.next;
+      atoms >>= stride.branches;
+    }
+    for (; atoms != 1; atoms >>= 1) {
       const Node& here = nodes[node];
       if (keeps_returns && here.return_to != no_node) break;
       NodeId next = here.next[atoms & 1];
