@@ -1,6 +1,8 @@
 add_executable(libipt-count libipt_count.cpp)
 target_link_libraries(libipt-count PRIVATE ${LIBIPT})
 
+add_executable(packets-count packets_count.cpp)
+
 add_executable(opencsd-count opencsd_count.cpp)
 target_link_libraries(opencsd-count PRIVATE opencsd_c_api)
 

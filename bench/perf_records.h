@@ -56,9 +56,10 @@ class PerfRecords {
   Section section() const { return {&body_.at(64), word(1), word(2), word(3)}; }
 
   /// Must follow each AUXTRACE record. Its bytes overwrite the padding of those before.
-  void read_trace(Bytes& buffer) {
-    buffer.resize(word(1) + word(0));
-    read(buffer.data() + word(1), word(0));
+  void read_trace(Bytes& buffer) { read_trace(buffer, word(1)); }
+  void read_trace(Bytes& buffer, std::uint64_t offset) {
+    buffer.resize(offset + word(0));
+    read(buffer.data() + offset, word(0));
   }
 
  private:
