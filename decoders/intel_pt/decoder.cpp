@@ -21,7 +21,7 @@ bool misleads_reference(const Segment& segment, const Config& config) {
   Kind previous = Kind::pad;
   for (;;) {
     const Packet packet = reader.next();
-    if (packet.kind == Kind::bad || packet.kind == Kind::incomplete) return false;
+    if (!is_packet(packet.kind)) return false;
     if (std::ranges::count(recent, packet.kind) != 0) return true;
     if (packet.kind == Kind::mode_exec && (packet.payload & interrupt_flag) != 0) return true;
     // It ends tracing at the write to CR3 that the PIP reports, not at the kernel's return after it.

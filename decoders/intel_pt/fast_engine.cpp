@@ -1,6 +1,6 @@
 #include "decoders/intel_pt/fast_engine.h"
 
-#include <algorithm>
+#include <utility>
 
 #include <fmt/core.h>
 
@@ -85,7 +85,7 @@ class FastEngine {
 
     const Packet packet = reader_.next();
     const bool after_damage = std::exchange(damaged_header_, false) && packet.kind != Kind::ovf;
-    if (packet.kind == Kind::bad || packet.kind == Kind::incomplete || after_damage) return give_up(packet);
+    if (!is_packet(packet.kind) || after_damage) return give_up(packet);
     const bool was_lost = state_ == State::lost;
     handle(packet);
     if (stopwatch_.is_on()) stopwatch_.after(packet.kind, walking());
@@ -445,7 +445,7 @@ class FastEngine {
     skipped_ += reader_.end - reader_.at;
     // Ring buffers and lost chunks end anywhere.
     if (packet.kind == Kind::incomplete && segment_.last) return false;
-    if (packet.kind == Kind::bad || packet.kind == Kind::incomplete) {
+    if (!is_packet(packet.kind)) {
       lose(GapCause::bad_packet,
            fmt::format("no packet starts with {:02x} {:02x}", reader_.at[0], reader_.at[1]));
     } else {

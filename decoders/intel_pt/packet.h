@@ -49,6 +49,8 @@ enum class Kind : std::uint8_t {
   incomplete,  ///< The bytes end within the packet.
 };
 
+inline bool is_packet(Kind kind) { return kind != Kind::bad && kind != Kind::incomplete; }
+
 struct Packet {
   Kind kind = Kind::bad;
   std::uint8_t size = 1;

@@ -21,7 +21,7 @@ Isa isa_of(pt_exec_mode mode) {
 Bytes without_incomplete_packet(Bytes bytes, const Config& config) {
   PacketReader reader(bytes, config.errata);
   Kind kind = Kind::pad;
-  while (kind != Kind::bad && kind != Kind::incomplete) kind = reader.next().kind;
+  while (is_packet(kind)) kind = reader.next().kind;
   return kind == Kind::incomplete ? Bytes(bytes.data(), reader.at) : bytes;
 }
 
@@ -295,7 +295,7 @@ class ReferenceEngine {
       const bool unread = scanner_.at >= stopped_at_;
       flow_.set_position(segment_.position_of(scanner_.at));
       const Packet packet = scanner_.next();
-      if (packet.kind == Kind::bad || packet.kind == Kind::incomplete) {
+      if (!is_packet(packet.kind)) {
         stopwatch_.pass_gap(scanner_.end);
         skipped_ += scanner_.end - scanner_.at;
         if (packet.kind == Kind::bad && calls_lost_to_ != GapCause::bad_packet)

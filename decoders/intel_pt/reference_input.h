@@ -1,7 +1,7 @@
 #pragma once
 
 #include <cstdint>
-#include <optional>
+#include <span>
 #include <vector>
 
 #include "decoders/intel_pt/segment.h"
@@ -34,8 +34,8 @@ class ReferenceInput {
   static constexpr std::size_t room_for_header = 64;
 
   const Segment& segment_;
-  std::vector<std::uint8_t>
-      bytes_;  // Room, the segment, and its made-up end. Headers overwrite what is done.
+  // Room, the segment, and its made-up end. Headers overwrite what is done.
+  std::vector<std::uint8_t> bytes_;
   std::size_t start_ = room_for_header;
   std::size_t rest_ = room_for_header;
 };

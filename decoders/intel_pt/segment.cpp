@@ -55,7 +55,6 @@ Header read_header(PacketReader& reader, Clock& clock) {
       return header;
     }
     if (packet.kind == Kind::mode_exec) header.isa = isa_of(packet);
-    if (packet.kind == Kind::mode_tsx) header.in_transaction = (packet.payload & 1) != 0;
     if (packet.kind == Kind::pip) header.in_guest = is_in_guest(packet);
     clock.apply(packet);
     reader = ahead;

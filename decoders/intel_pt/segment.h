@@ -14,7 +14,6 @@ namespace tracedec::pt {
 struct Header {
   std::uint64_t ip = no_address;  ///< `no_address` while tracing is off.
   std::optional<Isa> isa{};
-  bool in_transaction = false;
   bool in_guest = false;
   bool whole = false;  ///< False if it is damaged, or cut off by an overflow or the end of the bytes.
 };

@@ -6,8 +6,6 @@
 namespace tracedec::pt {
 namespace {
 
-bool is_packet(Kind kind) { return kind != Kind::bad && kind != Kind::incomplete; }
-
 bool is_about_an_instruction(Kind kind) {
   return kind == Kind::tnt || kind == Kind::tip || kind == Kind::tip_pge || kind == Kind::tip_pgd ||
          kind == Kind::fup || kind == Kind::ptw;

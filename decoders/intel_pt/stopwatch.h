@@ -35,8 +35,8 @@ class Stopwatch {
   MeterWriter& meters_;
   bool follows_cyc_;
   bool has_threshold_;
-  bool clock_is_behind_ =
-      false;                // From an overflow, in which timing packets are lost, to the next MTC or TSC.
+  // From an overflow, in which timing packets are lost, to the next MTC or TSC.
+  bool clock_is_behind_ = false;
   bool after_cyc_ = false;  // With no other timing packet since.
 };
 

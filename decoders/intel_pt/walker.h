@@ -3,7 +3,6 @@
 #include <array>
 #include <bit>
 #include <cstdint>
-#include <optional>
 #include <vector>
 
 #include "decoders/block_graph.h"
@@ -38,7 +37,7 @@ struct ReturnStack {
   std::uint8_t top = 0;
 
   void push(NodeId node) { slots[++top] = node; }
-  NodeId pop() { return std::exchange(slots[top--], no_node); }
+  void pop() { slots[top--] = no_node; }
 };
 
 /// Follows the code from a known address, as far as packets vouch for it.

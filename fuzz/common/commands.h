@@ -47,7 +47,7 @@ inline constexpr auto commands = std::to_array<std::string_view>({
 });
 inline constexpr std::size_t quick_commands = 8;
 
-/// Whether it takes --summary.
+/// Whether it takes --summary. "pack" stands for `packets` too.
 inline bool has_ledger(std::string_view command) {
   return !command.starts_with("info") && !command.starts_with("pack") && !command.starts_with("doctor");
 }

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <array>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -61,7 +60,7 @@ class Follower {
   std::optional<BlockId> code_at(std::uint64_t address);
   bool run_up_to(std::uint64_t end, bool over_branches);
   void lose(GapCause cause, std::string detail);
-  void event(EventKind kind, std::uint64_t value = 0) { flow_.event(kind, ip(), value); }
+  void event(EventKind kind) { flow_.event(kind, ip()); }
 
   const Config& config_;
   GraphCache& graphs_;

@@ -65,9 +65,11 @@ struct Packet {
   bool flag = false;  ///< Exception: its address is also the last branch's target. Cancel: and mispredict.
   Atoms atoms{};
   /// How many elements are committed or cancelled, or uncommitted at a Trace Info; instructions in a Q; the
-  /// exception level of instrumentation.
+  /// exception level of instrumentation; 1 for an exception that no address packet follows.
   std::uint32_t count = 0;
-  std::uint64_t value = 0;  ///< A timestamp, cycles, an exception's type, events, or what software wrote.
+  /// A timestamp, cycles or a Trace Info's threshold for them, an exception's type, events, or what software
+  /// wrote.
+  std::uint64_t value = 0;
   Address address{};
   PeContext context{};
 };

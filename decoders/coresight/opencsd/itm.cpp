@@ -3,10 +3,9 @@
 #include <algorithm>
 #include <array>
 
-#include <fmt/core.h>
-
 #include "decoders/coresight/opencsd/run_bytes.h"
 #include "decoders/flow_builder.h"
+#include "decoders/packet_fields.h"
 
 namespace tracedec::itm {
 namespace {
@@ -161,8 +160,8 @@ bool list_packets(const Recording& /*recording*/, const TraceStream& /*stream*/,
                     .bytes = shown.first(run.read(packet->position, shown)),
                     .kind = kind_names[static_cast<std::size_t>(packet->kind)],
                     .synced = packet->kind != Kind::unsynced};
-    if (const auto source = packet->source) view.fields.push_back({"source", std::to_string(*source), true});
-    if (const auto value = packet->value) view.fields.push_back({"value", fmt::format("{:#x}", *value)});
+    if (const auto source = packet->source) view.fields.push_back(number_field("source", *source));
+    if (const auto value = packet->value) view.fields.push_back(hex_field("value", *value));
     if (!visit(view)) return false;
   }
   return true;
