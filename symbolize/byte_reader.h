@@ -75,4 +75,11 @@ class ByteReader {
   bool failed_ = false;
 };
 
+/// 0 past the end.
+inline std::uint64_t number_at(Bytes bytes, std::uint64_t offset, std::size_t size) {
+  ByteReader reader(bytes);
+  reader.take(offset);
+  return reader.number(size);
+}
+
 }  // namespace tracedec

@@ -15,8 +15,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::string_view system_root = "/usr/lib/debug";
-
 /// What a file says of its supplement; or, in DWARF 5, a supplement of itself.
 struct SupplementLink {
   std::string path;
@@ -41,13 +39,11 @@ DebugSearch::DebugSearch(const Image& image, const SearchPaths& paths, Warnings&
       path_(without_deleted_mark(image.path)),
       paths_(paths),
       warnings_(warnings),
-      roots_(paths.debug_dirs) {
-  roots_.push_back(paths_.in_symfs(std::string(system_root)));
-}
+      roots_(paths.debug_roots()) {}
 
 std::vector<std::string> DebugSearch::debug_places(const std::string& build_id,
                                                    const std::string& link) const {
-  const bool has_id = build_id.size() > 2;
+  const bool has_id = is_usable_id(build_id);
   std::vector<std::string> places;
   for (const std::string& root : roots_) {
     if (has_id) places.push_back(by_build_id(root, build_id) + ".debug");
@@ -111,8 +107,8 @@ std::unique_ptr<ObjectFile> DebugSearch::debug_file(ObjectFile& image) const {
                         suffices(debuginfod::fetch(debuginfod::Wanted::debug_file, build_id));
   if (!is_found && !misfit.empty()) warnings_.add(image.path(), Warnings::Kind::wrong_debug_file, misfit);
   if (best) {
-    paths_.used->add(best->bytes(), {build_id.size() > 2 ? by_build_id("debug", build_id) + ".debug"
-                                                         : below("debug", folder_of(image_.path) / link)});
+    paths_.used->add(best->bytes(), {is_usable_id(build_id) ? by_build_id("debug", build_id) + ".debug"
+                                                            : below("debug", folder_of(image_.path) / link)});
   }
   return best;
 }
@@ -128,9 +124,9 @@ std::unique_ptr<ObjectFile> DebugSearch::supplement(ObjectFile& file) const {
       path.is_absolute() ? paths_.in_symfs(path) : paths_.from_folder(folder, path),
       folder / path.filename()};
   for (const std::string& root : roots_) {
-    if (link.id.size() > 2) places.push_back(by_build_id(root, link.id) + ".debug");
-    if (link.path.starts_with(system_root))
-      places.push_back(below(root, link.path.substr(system_root.size())));
+    if (is_usable_id(link.id)) places.push_back(by_build_id(root, link.id) + ".debug");
+    if (link.path.starts_with(system_debug_root))
+      places.push_back(below(root, link.path.substr(system_debug_root.size())));
     places.insert(places.end(), {below(root, path), below(root, path.filename())});
   }
   std::unique_ptr<ObjectFile> found;
@@ -146,7 +142,7 @@ std::unique_ptr<ObjectFile> DebugSearch::supplement(ObjectFile& file) const {
     return nullptr;
   }
   paths_.used->add(found->bytes(),
-                   {link.id.size() > 2 ? by_build_id("debug", link.id) + ".debug" : below("debug", path)});
+                   {is_usable_id(link.id) ? by_build_id("debug", link.id) + ".debug" : below("debug", path)});
   return found;
 }
 

@@ -4,8 +4,9 @@
 #include <string>
 #include <vector>
 
-#include "symbolize/image_search.h"
+#include "core/code.h"
 #include "symbolize/object_file.h"
+#include "symbolize/search_paths.h"
 
 namespace tracedec {
 
@@ -38,7 +39,7 @@ class DebugSearch {
   std::string path_;
   const SearchPaths& paths_;
   Warnings& warnings_;
-  std::vector<std::string> roots_;  // Folders laid out like /usr/lib/debug.
+  std::vector<std::string> roots_;
 };
 
 }  // namespace tracedec

@@ -17,24 +17,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// Follows the links in a path from `folder` on. `links_left` ends loops.
-fs::path follow_links(const fs::path& root, fs::path folder, const fs::path& path, int& links_left) {
-  for (const fs::path& part : path.relative_path()) {
-    const fs::path entry = folder / part;
-    std::error_code error;
-    const fs::path target = fs::read_symlink(entry, error);
-    if (error || --links_left < 0) {
-      folder = entry;
-    } else if (target.is_relative()) {
-      folder = follow_links(root, folder, target, links_left);
-    } else {
-      const fs::path inside = follow_links(root, root, target.lexically_normal(), links_left);
-      folder = fs::exists(inside, error) ? inside : entry;
-    }
-  }
-  return folder;
-}
-
 /// Where a path's file lies in a flat folder: a member may be there itself, or inside its archive.
 void add_by_name(const std::string& folder, const fs::path& path, std::vector<std::string>& places) {
   places.push_back(below(folder, path.filename()));
@@ -51,7 +33,7 @@ bool is_replaced_here(const Image& image, const SearchPaths& paths) {
 
 std::vector<std::string> places_for(const Image& image, const SearchPaths& paths) {
   const bool is_file = !image.path.starts_with('[');
-  const bool has_id = image.build_id.size() > 2;
+  const bool has_id = is_usable_id(image.build_id);
   const fs::path path = without_deleted_mark(image.path);
   std::vector<std::string> places;
   if (is_file && !is_replaced_here(image, paths)) places.push_back(paths.in_symfs(path));
@@ -110,7 +92,7 @@ void note_use(const Image& image, Bytes whole_file, const SearchPaths& paths) {
   if (whole_file.size() != image.bytes.size()) path = path.substr(0, path.find(member_mark));
   std::vector<std::string> names;
   if (!path.starts_with('[')) names.push_back(below("symfs", path));
-  if (image.build_id.size() > 2) names.push_back(by_build_id("debug", image.build_id));
+  if (is_usable_id(image.build_id)) names.push_back(by_build_id("debug", image.build_id));
   paths.used->add(whole_file, names);
 }
 
@@ -183,43 +165,6 @@ bool same_build_id(std::string_view recorded, std::string_view found) {
          recorded.find_first_not_of('0', found.size()) == std::string_view::npos;
 }
 
-std::string SearchPaths::in_symfs(const std::string& path) const { return in_sysroot(symfs, path); }
-
-std::string SearchPaths::from_folder(const std::string& folder, const std::string& path) const {
-  std::vector<std::string> roots = debug_dirs;
-  roots.push_back(symfs);
-  fs::path outermost;
-  for (const std::string& given : roots) {
-    std::error_code ignored;
-    const fs::path root = fs::canonical(given, ignored);
-    const bool holds_folder = !root.empty() && (folder + '/').starts_with((root / "").native());
-    if (holds_folder && (outermost.empty() || root < outermost)) outermost = root;
-  }
-  if (outermost.empty()) return fs::path(folder) / path;
-  return below(outermost, fs::path(folder).lexically_relative(outermost) / path);
-}
-
-std::string below(const std::string& root, const std::string& path) {
-  // The system ends a path at a zero byte, which could make `..` of a longer name.
-  return fs::path(root) /
-         (fs::path("/") / path.substr(0, path.find('\0'))).lexically_normal().relative_path();
-}
-
-std::string in_sysroot(const std::string& root, const std::string& path) {
-  if (root.empty()) return path;
-  const std::string plain = below(root, path);
-  int links_left = 40;  // As in Linux.
-  const fs::path followed = follow_links(root, root, below("/", path), links_left);
-  // The plain path is the one that the user knows.
-  std::error_code ignored;
-  return followed == plain || fs::equivalent(plain, followed, ignored) ? plain : followed.native();
-}
-
-std::string without_deleted_mark(std::string_view path) {
-  constexpr std::string_view mark = " (deleted)";
-  return std::string(path.ends_with(mark) ? path.substr(0, path.size() - mark.size()) : path);
-}
-
 std::string_view foreign_byte_order(Bytes file) {
   if (elf::is_big_endian(file)) return "is a big-endian ELF file, which is not supported";
   return macho::is_big_endian(file) ? "is a big-endian Mach-O file, which is not supported" : "";
@@ -234,10 +179,6 @@ void hold_code(MappedFile& file, Bytes image) {
     if (segment.executable && segment.offset < image.size())
       file.hold(image.subspan(segment.offset, std::min(segment.size, image.size() - segment.offset)));
   }
-}
-
-std::string by_build_id(const std::string& root, const std::string& id) {
-  return below(root, fmt::format(".build-id/{}/{}", id.substr(0, 2), id.substr(2)));
 }
 
 bool is_anonymous(std::string_view path) {

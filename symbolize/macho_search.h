@@ -1,6 +1,7 @@
 #pragma once
 
-#include "symbolize/image_search.h"
+#include "core/code.h"
+#include "symbolize/search_paths.h"
 
 /// Where Mach-O files may be, beside the places that any image may be in.
 namespace tracedec::macho {

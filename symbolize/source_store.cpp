@@ -1,7 +1,7 @@
 #include "symbolize/source_store.h"
 
 #include "core/lines.h"
-#include "symbolize/image_search.h"
+#include "symbolize/search_paths.h"
 
 namespace tracedec {
 namespace {

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <optional>
 
+#include "symbolize/byte_reader.h"
+
 namespace tracedec::zip {
 namespace {
 
@@ -12,14 +14,6 @@ constexpr std::uint32_t end_signature = 0x06054b50;
 constexpr std::uint64_t local_size = 30;
 constexpr std::uint64_t entry_size = 46;
 constexpr std::uint64_t end_size = 22;
-
-/// 0 past the end.
-std::uint64_t number_at(Bytes archive, std::uint64_t offset, std::size_t size) {
-  if (offset + size > archive.size()) return 0;
-  std::uint64_t value = 0;
-  while (size-- > 0) value = value << 8 | archive[offset + size];
-  return value;
-}
 
 /// The record that ends an archive may be followed by a comment.
 std::optional<std::uint64_t> find_directory(Bytes archive) {

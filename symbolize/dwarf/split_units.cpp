@@ -15,9 +15,7 @@ Sections sections_of(ObjectFile& file) {
 }
 
 std::uint64_t cell(Bytes table, std::uint64_t index, std::size_t size) {
-  ByteReader reader(table);
-  reader.take(index * size);
-  return reader.number(size);
+  return number_at(table, index * size, size);
 }
 
 /// The section that a column of a package's index is about; null for those that are not needed.

@@ -127,12 +127,10 @@ std::string Files::open_vmlinux(const std::string& path) {
 }
 
 void Files::look_for_vmlinux() {
-  if (build_id.size() <= 2) return;
+  if (!is_usable_id(build_id)) return;
   const SearchPaths& paths = images_.paths();
   std::vector<std::string> places;
-  std::vector<std::string> roots = paths.debug_dirs;
-  roots.push_back(paths.in_symfs("/usr/lib/debug"));
-  for (const std::string& root : roots) {
+  for (const std::string& root : paths.debug_roots()) {
     const std::string entry = by_build_id(root, build_id);
     places.insert(places.end(), {entry, entry + ".debug", below(root, "vmlinux")});
   }
@@ -192,7 +190,7 @@ const Kallsyms& Files::kallsyms() {
   if (kallsyms_) return *kallsyms_;
   kallsyms_.emplace();
   const SearchPaths& paths = images_.paths();
-  if (build_id.size() <= 2) {
+  if (!is_usable_id(build_id)) {
     // As in a pipe. The same release at the same address is the next best sign of the same kernel.
     const std::vector<std::uint8_t> release = read_whole(paths.in_symfs("/proc/sys/kernel/osrelease"));
     const bool may_run_here = anchor_.address != 0 && std::ranges::equal(release, release_ + '\n');

@@ -67,7 +67,7 @@ class Builder {
     return {std::string(path), build_id, files_->kcore.bytes, files_->kcore.found_at};
   }
 
-  static Mapping mapping_of(const MappingRecord& record, ImageId image) {
+  static Mapping mapping_of(const auto& record, ImageId image = 0) {
     return {record.start, record.start + std::min(record.size, no_address - record.start), record.start,
             image};
   }
@@ -99,7 +99,7 @@ class Builder {
   }
 
   void map_module(const MappingRecord& record) {
-    Mapping mapping = mapping_of(record, 0);
+    Mapping mapping = mapping_of(record);
     mapping.image =
         images_.add(described(record.path, record.build_id), [files = files_, mapping, path = record.path] {
           return files->kallsyms().functions(mapping.start, mapping.end, path);
@@ -108,8 +108,7 @@ class Builder {
   }
 
   void add_symbol(const KernelSymbolRecord& record) {
-    Mapping mapping{record.start, record.start + std::min(record.size, no_address - record.start),
-                    record.start};
+    Mapping mapping = mapping_of(record);
     // Without time, nothing tells the trace before a change from the trace after it.
     const bool is_placed = sideband_.timed || record.moment == 0;
     if (record.is_removed) {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include <map>
-#include <span>
+#include <string>
 #include <tuple>
 
 #include "core/recorded_places.h"

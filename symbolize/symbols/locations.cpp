@@ -23,7 +23,7 @@ std::vector<const Scope*> Locations::entered_at(std::uint64_t file_offset) {
   const auto [function, subprogram] = functions_.at(file_offset);
   const auto address = tables_.layout().address_of(file_offset);
   if (!subprogram || !address) return {};
-  Tree& tree = trees_.try_emplace(subprogram, subprogram).first->second;
+  Tree& tree = tree_of(subprogram);
   const auto& copies = tree.inlined.copies();
   for (auto copy = static_cast<std::uint32_t>(tree.by_entry.size()); copy < copies.size(); ++copy)
     tree.by_entry.emplace(copies[copy].entry.value_or(no_address), copy);
@@ -37,13 +37,17 @@ std::uint64_t Locations::rest_of_copy(std::uint64_t file_offset) {
   const dwarf::Die subprogram = functions_.at(file_offset).subprogram;
   const auto address = tables_.layout().address_of(file_offset);
   if (!subprogram || !address) return no_address;
-  const auto change = trees_.try_emplace(subprogram, subprogram).first->second.inlined.next_change(*address);
+  const auto change = tree_of(subprogram).inlined.next_change(*address);
   return change ? *change - *address : no_address;
 }
 
 dwarf::Die Locations::die_of(const Scope& scope) {
   return scope.is_inlined() ? static_cast<const InlinedScope&>(scope).die
                             : functions_.at(scope.entry).subprogram;
+}
+
+Locations::Tree& Locations::tree_of(dwarf::Die subprogram) {
+  return trees_.try_emplace(subprogram, subprogram).first->second;
 }
 
 const Scope& Locations::own_scope(const Function& function) {
@@ -59,7 +63,7 @@ const Scope& Locations::own_scope(const Function& function) {
 }
 
 const Scope& Locations::innermost(const Scope& own, dwarf::Die subprogram, std::uint64_t address) {
-  Tree& tree = trees_.try_emplace(subprogram, subprogram).first->second;
+  Tree& tree = tree_of(subprogram);
   return scope_of(own, tree, tree.inlined.copy_at(address));
 }
 

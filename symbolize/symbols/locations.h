@@ -52,6 +52,7 @@ class Locations {
     }
   };
 
+  Tree& tree_of(dwarf::Die subprogram);
   const Scope& own_scope(const Function& function);
   const Scope& innermost(const Scope& own, dwarf::Die subprogram, std::uint64_t address);
   const Scope& scope_of(const Scope& own, Tree& tree, std::optional<std::uint32_t> copy);

@@ -73,18 +73,18 @@ void read_aarch64_piece(ByteReader& code, Piece& piece) {
 }
 
 std::vector<Piece> read_pieces(const ObjectFile& image) {
-  const elf::Machine machine = image.layout().machine;
+  const auto isa = elf::only_isa(image.layout().machine);
   std::vector<Piece> pieces;
-  if (machine == elf::Machine::other || machine == elf::Machine::arm) return pieces;
+  if (!isa) return pieces;
   for (const elf::Section& section : image.sections()) {
     if (!section.executable || (!section.name.starts_with(".plt") && section.name != ".iplt")) continue;
     for (ByteReader code(section.contents, section.address); !code.rest().empty();) {
       Piece& piece = pieces.emplace_back(
           Piece{{code.address()}, code.address() == section.address && section.name == ".plt"});
-      if (machine == elf::Machine::aarch64) {
+      if (isa == Isa::a64) {
         read_aarch64_piece(code, piece);
       } else {
-        read_x86_piece(code, machine == elf::Machine::x86_64 ? Isa::x86_64 : Isa::x86_32, piece);
+        read_x86_piece(code, *isa, piece);
       }
       piece.range.end = code.address();
     }

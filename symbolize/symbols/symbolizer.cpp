@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "core/by_id.h"
 #include "symbolize/symbols/given_names.h"
 #include "symbolize/symbols/locations.h"
 #include "symbolize/symbols/outline.h"
@@ -23,7 +24,6 @@ struct Symbolizer::State {
   explicit State(const ImageStore& store) : images(store) {}
 
   ImageSymbols& of(ImageId id) {
-    if (id >= by_id.size()) by_id.resize(id + 1);
     if (by_id[id] == nullptr) {
       const Image& image = images.whole_image(id);
       by_id[id] = &by_file.try_emplace(&image, image, images.names(id), *this).first->second;
@@ -36,7 +36,7 @@ struct Symbolizer::State {
   NextIds ids;
   GivenNames given{ids};
   std::map<const Image*, ImageSymbols> by_file;
-  std::vector<ImageSymbols*> by_id;
+  ById<ImageSymbols*> by_id;
 };
 
 Symbolizer::Symbolizer(const ImageStore& images) : state_(std::make_unique<State>(images)) {}
