@@ -40,6 +40,14 @@ std::optional<std::string> filled(std::string_view words, const Values& values, 
 
 }  // namespace
 
+Values arm_setting() {
+  return {{"arm", ""},
+          {"event", "cs_etm//u"},
+          {"cycle_event", "cs_etm/cycacc/u"},
+          {"plain_event", "cs_etm//u"},
+          {"kernel_event", "cs_etm//"}};
+}
+
 std::vector<Finding> apply_rules(const std::function<std::optional<Sign>(const Rule&)>& look,
                                  const Values& setting) {
   const Values defaults{

@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 
 #include "doctor/phrases.h"
+#include "doctor/plain_text.h"
 #include "doctor/rules.h"
 #include "doctor/wording.h"
 
@@ -48,9 +49,7 @@ std::optional<Sign> sign_in(const Matches& matches, const LogSigns& signs) {
 Values setting_in(const Matches& matches) {
   Sign sign;
   add_matches(setting_phrases(), matches, sign);
-  Values values;
-  if (sign.values.contains("arm_terms"))
-    values = {{"arm", ""}, {"event", "cs_etm//u"}, {"plain_event", "cs_etm//u"}};
+  Values values = sign.values.contains("arm_terms") ? arm_setting() : Values();
   if (const auto size = parse_buffer_size(sign.values["aux_size"]))
     values["buffer"] = size_argument(buffer_to_hold(std::max(*size * 4, usual_buffer)));
   return values;

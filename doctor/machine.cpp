@@ -11,10 +11,6 @@
 namespace tracedec::doctor {
 namespace {
 
-std::optional<Sign> sign_if(bool holds, std::string evidence) {
-  return holds ? std::optional(Sign{{std::move(evidence)}}) : std::nullopt;
-}
-
 /// Debian's and Ubuntu's kernels have levels above 2, which shut users out.
 bool needs_sudo(const MachineFacts& facts) { return facts.paranoid > 2 && !facts.may_monitor; }
 
@@ -77,6 +73,11 @@ void describe_coresight(const MachineFacts& facts, Sign& sign) {
   sign.values["event"] = fmt::format("cs_etm/{}{}/u", sink.empty() ? "" : "@", sink);
 }
 
+std::string lack_of_rights(const MachineFacts& facts) {
+  return fmt::format("perf_event_paranoid is {}, and this process lacks CAP_PERFMON",
+                     facts.paranoid.value_or(0));
+}
+
 void describe_rights(const MachineFacts& facts, Sign& sign) {
   sign.evidence.push_back(fmt::format("perf_event_paranoid is {}{}", *facts.paranoid,
                                       facts.may_monitor ? ", and this process is privileged" : ""));
@@ -92,15 +93,11 @@ std::optional<Sign> no_perf_events(const MachineFacts& facts) {
 }
 
 std::optional<Sign> perf_forbidden(const MachineFacts& facts) {
-  return sign_if(needs_sudo(facts),
-                 fmt::format("perf_event_paranoid is {}, and this process lacks CAP_PERFMON",
-                             facts.paranoid.value_or(0)));
+  return sign_if(needs_sudo(facts), lack_of_rights(facts));
 }
 
 std::optional<Sign> user_only(const MachineFacts& facts) {
-  return sign_if(facts.paranoid > 0 && !facts.may_monitor,
-                 fmt::format("perf_event_paranoid is {}, and this process lacks CAP_PERFMON",
-                             facts.paranoid.value_or(0)));
+  return sign_if(facts.paranoid > 0 && !facts.may_monitor, lack_of_rights(facts));
 }
 
 std::optional<Sign> hypervisor(const MachineFacts& facts) {

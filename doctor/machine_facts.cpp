@@ -7,7 +7,7 @@
 #include <fmt/core.h>
 
 #include "core/lines.h"
-#include "doctor/phrases.h"
+#include "doctor/plain_text.h"
 
 namespace tracedec::doctor {
 namespace {
@@ -82,7 +82,6 @@ std::uint64_t count_cpus(std::string_view list) {
 void read_cpus(const fs::path& root, MachineFacts& facts) {
   const std::string cpuinfo = contents(root / "proc/cpuinfo");
   const std::string flags = fmt::format(" {} ", field(cpuinfo, "flags"));
-  facts.cpu_vendor = field(cpuinfo, "vendor_id");
   facts.cpu_model = field(cpuinfo, "model name");
   facts.is_arm = !field(cpuinfo, "CPU implementer").empty();
   facts.cpu_has_pt = flags.find(" intel_pt ") != std::string::npos;

@@ -12,7 +12,6 @@ namespace tracedec::doctor {
 /// What sysfs and procfs say of recording, for this process. Its texts have no control characters.
 struct MachineFacts {
   bool has_proc = false;
-  std::string cpu_vendor{};
   std::string cpu_model{};
   bool is_arm = false;
   bool cpu_has_pt = false;

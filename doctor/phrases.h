@@ -5,16 +5,10 @@
 #include <string>
 #include <string_view>
 
-#include "core/files.h"
-
-/// Finds known messages in text that has been through terminals, mail and editors.
+/// Finds known messages in what `plain_text` gives.
 namespace tracedec::doctor {
 
 using Values = std::map<std::string, std::string, std::less<>>;
-
-/// One line of valid UTF-8 with single blanks: no control characters, colours, byte order mark or marks of
-/// quotation at the starts of lines. Of UTF-16, the ASCII letters are kept.
-std::string plain_text(Bytes bytes);
 
 struct Match {
   std::string quote{};

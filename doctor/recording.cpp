@@ -18,10 +18,6 @@ bool has_any(std::string_view text, const Texts& parts) {
                              [&](std::string_view part) { return text.find(part) != std::string::npos; });
 }
 
-std::optional<Sign> sign_if(bool holds, std::string evidence) {
-  return holds ? std::optional(Sign{{std::move(evidence)}}) : std::nullopt;
-}
-
 std::optional<Sign> has_records(const RecordingFacts& facts, const std::string& kind) {
   const auto found = facts.records.find(kind);
   if (found == facts.records.end()) return std::nullopt;
@@ -109,14 +105,8 @@ std::optional<std::uint64_t> recorded_buffer(std::string_view command_line) {
 }
 
 Values setting_of(const RecordingFacts& facts) {
-  Values values{{"input", facts.name == "standard input" ? "-" : facts.name}};
-  if (facts.is_arm) {
-    values.insert({{"arm", ""},
-                   {"event", "cs_etm//u"},
-                   {"cycle_event", "cs_etm/cycacc/u"},
-                   {"plain_event", "cs_etm//u"},
-                   {"kernel_event", "cs_etm//"}});
-  }
+  Values values = facts.is_arm ? arm_setting() : Values();
+  values["input"] = facts.name == "standard input" ? "-" : facts.name;
   if (facts.recorder == Recorder::perf && facts.trace_event.find('/') != std::string::npos)
     values["event"] = facts.trace_event;
   if (facts.recorder == Recorder::simpleperf) values["simpleperf"];
@@ -276,13 +266,9 @@ std::optional<Diagnosis> diagnose_recording(const RecordingFacts& facts) {
       apply_rules([&](const Rule& rule) { return sign_in(facts, rule.recording); }, setting_of(facts));
   if (!facts.refusal.empty() && diagnosis.findings.empty()) return std::nullopt;
   const std::string contents = contents_of(facts.ledger);
-  if (std::ranges::count(diagnosis.findings, Severity::problem, &Finding::severity) == 0) {
-    diagnosis.summary =
-        fmt::format("{} is healthy{}{}.", facts.name, contents.empty() ? "" : ". It gives ", contents);
-  } else {
-    diagnosis.summary = fmt::format("{}: {}{}{}.", facts.name, tally(diagnosis.findings),
-                                    contents.empty() ? "" : ". It gives ", contents);
-  }
+  const bool is_healthy = std::ranges::count(diagnosis.findings, Severity::problem, &Finding::severity) == 0;
+  diagnosis.summary = facts.name + (is_healthy ? " is healthy." : ": " + tally(diagnosis.findings) + '.');
+  if (!contents.empty()) diagnosis.summary += fmt::format(" It gives {}.", contents);
   return diagnosis;
 }
 

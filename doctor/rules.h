@@ -20,6 +20,10 @@ struct Sign {
   Values values{};
 };
 
+inline std::optional<Sign> sign_if(bool holds, std::string evidence) {
+  return holds ? std::optional(Sign{{std::move(evidence)}}) : std::nullopt;
+}
+
 /// Phrases, as for `find_phrases`.
 struct LogSigns {
   Texts any{};
@@ -54,6 +58,9 @@ const std::vector<Rule>& rules();
 
 /// Parts of a logged command line that the advice builds on.
 const Texts& setting_phrases();
+
+/// What takes the place of the defaults, which are for Intel PT.
+Values arm_setting();
 
 /// A sign's own values come before those of the `setting`, and those before the defaults.
 std::vector<Finding> apply_rules(const std::function<std::optional<Sign>(const Rule&)>& look,
