@@ -10,11 +10,6 @@
 namespace tracedec::perf {
 namespace {
 
-constexpr std::uint32_t hardware_type = 0;
-constexpr std::uint32_t software_type = 1;
-constexpr std::uint32_t tracepoint_type = 2;
-constexpr std::uint32_t raw_type = 4;
-
 constexpr auto hardware_events = std::to_array<std::string_view>(
     {"cycles", "instructions", "cache-references", "cache-misses", "branches", "branch-misses", "bus-cycles",
      "stalled-cycles-frontend", "stalled-cycles-backend", "ref-cycles"});

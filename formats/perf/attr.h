@@ -9,6 +9,12 @@
 
 namespace tracedec::perf {
 
+/// The values of `Attr::type` that are the same on every machine.
+inline constexpr std::uint32_t hardware_type = 0;
+inline constexpr std::uint32_t software_type = 1;
+inline constexpr std::uint32_t tracepoint_type = 2;
+inline constexpr std::uint32_t raw_type = 4;
+
 /// The bits of `Attr::sample_type`.
 namespace sampled {
 inline constexpr std::uint64_t ip = 1 << 0;

@@ -9,11 +9,10 @@
 #include <fmt/core.h>
 
 #include "formats/perf/overlap.h"
+#include "formats/perf/record.h"
 
 namespace tracedec::perf {
 namespace {
-
-constexpr std::uint64_t alignment = 8;
 
 Moment moment_of(const AuxCopy& copy, const CutRules& rules) {
   if (!rules.clock) return copy.record_offset;
@@ -49,8 +48,8 @@ class RunCutter {
     const AuxCopy& copy = buffer_.copies[index];
     const std::uint64_t padded_end = copy.begin + copy.padded_size;
     const std::uint64_t present_end = copy.begin + copy.present;
-    if (copy.padded_size == 0 || copy.padded_size % alignment != 0) return present_end;
-    const std::uint64_t earliest = padded_end - (alignment - 1);
+    if (copy.padded_size == 0 || copy.padded_size % aux_alignment != 0) return present_end;
+    const std::uint64_t earliest = padded_end - (aux_alignment - 1);
     if (present_end <= earliest) return present_end;
 
     const bool last = index + 1 == buffer_.copies.size();
@@ -70,7 +69,7 @@ class RunCutter {
   }
 
   std::size_t trailing_zeros(const AuxCopy& copy, std::size_t at_most) const {
-    std::array<std::uint8_t, alignment> tail{};
+    std::array<std::uint8_t, aux_alignment> tail{};
     rules_.file->read(copy.payload_offset + copy.present - at_most, std::span(tail).first(at_most));
     std::size_t zeros = 0;
     while (zeros < at_most && tail[at_most - 1 - zeros] == 0) ++zeros;
@@ -133,6 +132,18 @@ class RunCutter {
   std::vector<TraceRun> runs_;
 };
 
+std::vector<TraceRun> ring_runs(const AuxBuffer& buffer, const CutRules& rules) {
+  std::vector<RingCopy> copies;
+  copies.reserve(buffer.copies.size());
+  for (const AuxCopy& copy : buffer.copies) {
+    copies.push_back({.chunk = {rules.file, copy.payload_offset, copy.present, copy.payload_offset,
+                                moment_of(copy, rules)},
+                      .tid = buffer.tid,
+                      .begin = copy.begin});
+  }
+  return join_ring_copies(std::move(copies), rules.sync_marker);
+}
+
 }  // namespace
 
 TraceLoss AuxFill::loss(std::uint64_t input_offset) const {
@@ -149,19 +160,7 @@ TraceLoss AuxFill::loss(std::uint64_t input_offset) const {
 }
 
 std::vector<TraceRun> cut_runs(const AuxBuffer& buffer, const CutRules& rules) {
-  return RunCutter(buffer, rules).cut();
-}
-
-std::vector<TraceRun> snapshot_runs(const AuxBuffer& buffer, const CutRules& rules) {
-  std::vector<RingCopy> copies;
-  copies.reserve(buffer.copies.size());
-  for (const AuxCopy& copy : buffer.copies) {
-    copies.push_back({.chunk = {rules.file, copy.payload_offset, copy.present, copy.payload_offset,
-                                moment_of(copy, rules)},
-                      .tid = buffer.tid,
-                      .begin = copy.begin});
-  }
-  return join_ring_copies(std::move(copies), rules.sync_marker);
+  return rules.ring ? ring_runs(buffer, rules) : RunCutter(buffer, rules).cut();
 }
 
 }  // namespace tracedec::perf

@@ -52,15 +52,14 @@ struct CutRules {
   /// Set if moments are times; otherwise they are file offsets.
   std::optional<TimeConversion> clock{};
   bool file_truncated = false;
+  /// The buffers were overwritten on purpose, so most of what the kernel announced was never to be saved.
+  bool ring = false;
   Bytes sync_marker{};
   bool has_every_buffer = true;  ///< No record tells of a buffer that has no copy.
   bool names_threads = false;    ///< The trace itself does, so it needs no context switches.
 };
 
-/// Joins the copies into runs without padding, and ends a run at each loss.
+/// Joins the copies into runs without padding, and ends a run at each loss or where a ring wrapped.
 std::vector<TraceRun> cut_runs(const AuxBuffer& buffer, const CutRules& rules);
-
-/// For a buffer that was overwritten as a ring.
-std::vector<TraceRun> snapshot_runs(const AuxBuffer& buffer, const CutRules& rules);
 
 }  // namespace tracedec::perf

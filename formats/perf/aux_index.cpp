@@ -91,30 +91,30 @@ AuxBuffer* AuxIndex::buffer_of(const AuxFill& fill) {
   return (only.cpu != unknown_id ? fill.cpu : fill.tid) == unknown_id ? &only : nullptr;
 }
 
-void AuxIndex::hand_out_fills(const CutRules& rules, bool cs_etm, bool ring, Recording& recording) {
+void AuxIndex::hand_out_fills(const CutRules& rules, bool cs_etm, Recording& recording) {
   for (; !fills_.empty(); fills_.pop_front()) {
     AuxFill& fill = fills_.front();
     ++recording.aux_records;
     if (fill.truncated) ++recording.aux_lost;
 
     const bool absent = fill.end > fill.begin && !rules.file_truncated;
-    if (cs_etm && ring) {
+    if (cs_etm && rules.ring) {
       // In a snapshot, CoreSight's records give the offset of their end.
       fill.end = std::exchange(fill.begin, fill.begin - std::min(fill.begin, fill.end - fill.begin));
     }
-    if (AuxBuffer* buffer = ring && !cs_etm ? nullptr : buffer_of(fill)) {
+    if (AuxBuffer* buffer = rules.ring && !cs_etm ? nullptr : buffer_of(fill)) {
       buffer->fills.push_back(fill);
       continue;
     }
     has_stray_fills_ = true;
-    if (fill.truncated || (!ring && (fill.partial || absent || (cs_etm && fill.collision)))) {
+    if (fill.truncated || (!rules.ring && (fill.partial || absent || (cs_etm && fill.collision)))) {
       recording.losses.push_back(fill.loss(fill.record_offset));
     }
   }
 }
 
-void AuxIndex::allow_for_damage(CutRules rules, bool ring, Recording& recording) {
-  if (ring) {
+void AuxIndex::allow_for_damage(CutRules rules, Recording& recording) {
+  if (rules.ring) {
     // Each copy of a ring starts anywhere, and is joined to the one before only by its contents.
     for (const Damage& damage : damage_) recording.losses.push_back(damage.loss);
   } else if (!damage_.empty() || rules.file_truncated) {
@@ -126,20 +126,19 @@ void AuxIndex::allow_for_damage(CutRules rules, bool ring, Recording& recording)
   }
 }
 
-void AuxIndex::finish(const CutRules& rules, const CsEtmRules* cs_etm, bool ring,
-                      const SidebandIndex& sideband, Recording& recording) {
-  hand_out_fills(rules, cs_etm != nullptr, ring, recording);
-  allow_for_damage(rules, ring, recording);
+void AuxIndex::finish(const CutRules& rules, const CsEtmRules* cs_etm, const SidebandIndex& sideband,
+                      Recording& recording) {
+  hand_out_fills(rules, cs_etm != nullptr, recording);
+  allow_for_damage(rules, recording);
   for (auto& [index, buffer] : buffers_) {
     std::ranges::sort(buffer.fills, {}, [](const AuxFill& fill) {
       return std::tuple(fill.end, fill.begin, fill.record_offset);
     });
     if (cs_etm != nullptr) {
-      add_cs_etm_streams(buffer, sideband.pid_of(buffer.tid), rules, *cs_etm, ring, recording);
+      add_cs_etm_streams(buffer, sideband.pid_of(buffer.tid), rules, *cs_etm, recording);
       continue;
     }
-    TraceStream stream{.cpu = buffer.cpu,
-                       .runs = ring ? snapshot_runs(buffer, rules) : cut_runs(buffer, rules)};
+    TraceStream stream{.cpu = buffer.cpu, .runs = cut_runs(buffer, rules)};
     if (buffer.tid != unknown_id) {
       for (TraceRun& run : stream.runs) {
         run.tid = buffer.tid;

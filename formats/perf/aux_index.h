@@ -38,16 +38,15 @@ class AuxIndex {
     return fills_.empty() ? std::nullopt : fills_.front().time_ns;
   }
 
-  /// Adds the streams, the AUX counts and the losses that have no stream. `ring` says that the buffers were
-  /// overwritten, so that most of what the kernel announced was never meant to be saved.
+  /// Adds the streams, the AUX counts and the losses that have no stream.
   /// `cs_etm` is null for other kinds of trace.
-  void finish(const CutRules& rules, const CsEtmRules* cs_etm, bool ring, const SidebandIndex& sideband,
+  void finish(const CutRules& rules, const CsEtmRules* cs_etm, const SidebandIndex& sideband,
               Recording& recording);
 
  private:
   AuxBuffer* buffer_of(const AuxFill& fill);
-  void hand_out_fills(const CutRules& rules, bool cs_etm, bool ring, Recording& recording);
-  void allow_for_damage(CutRules rules, bool ring, Recording& recording);
+  void hand_out_fills(const CutRules& rules, bool cs_etm, Recording& recording);
+  void allow_for_damage(CutRules rules, Recording& recording);
 
   const Events& events_;
   AuxBuffers buffers_;

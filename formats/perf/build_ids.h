@@ -2,6 +2,7 @@
 
 #include <map>
 #include <string>
+#include <string_view>
 
 #include "core/files.h"
 #include "core/sideband.h"
@@ -9,8 +10,13 @@
 
 namespace tracedec::perf {
 
-/// Reads the 20-byte field that holds a build id of `size` bytes, as hex. All zeros are no build id.
+inline constexpr std::size_t build_id_field_size = 20;
+
+/// Reads the field that holds a build id of `size` bytes, as hex. All zeros are no build id.
 std::string build_id_text(Bytes field, std::size_t size);
+
+/// The path under which a mapping's build id is listed.
+std::string_view listed_path(const MappingRecord& mapping);
 
 /// The build ids that perf lists by path. Each `add_` returns whether its input was whole.
 class BuildIds {

@@ -40,8 +40,8 @@ bool is_sound_auxtrace(Bytes body, Bytes following) {
 Credit credit_of(const RecordHeader& header, Bytes body, const Events& events) {
   if (!header.plausible() || !record_name(header.number)) return Credit::none;
   if (header.type() == RecordType::auxtrace) {
-    constexpr std::size_t usual_size = 48;
-    return header.size == usual_size && is_sound_auxtrace(body, {}) ? Credit::certain : Credit::none;
+    return header.size == auxtrace_record_size && is_sound_auxtrace(body, {}) ? Credit::certain
+                                                                              : Credit::none;
   }
   if (header.type() == RecordType::finished_round) return body.empty() ? Credit::some : Credit::none;
   if (!is_kernel_record(header)) return header.misc == 0 ? Credit::some : Credit::none;

@@ -15,9 +15,6 @@
 namespace tracedec::perf {
 namespace {
 
-/// perf pads each copy to this many bytes.
-constexpr std::uint64_t alignment = 8;
-
 /// [begin, end) of a buffer, which lies at `position` among the bytes that the file has of it.
 struct Extent {
   std::uint64_t begin = 0;
@@ -55,16 +52,14 @@ SavedBytes join_copies(const std::vector<AuxCopy>& copies, const File* file) {
 
 class BufferSplitter {
  public:
-  BufferSplitter(const AuxBuffer& buffer, std::int32_t pid, const CutRules& rules, const CsEtmRules& cs_etm,
-                 bool ring)
+  BufferSplitter(const AuxBuffer& buffer, std::int32_t pid, const CutRules& rules, const CsEtmRules& cs_etm)
       : buffer_(buffer),
         pid_(pid),
         rules_(rules),
         cs_etm_(cs_etm),
-        ring_(ring),
         saved_(join_copies(buffer.copies, rules.file)),
         joined_(std::make_shared<JoinedFile>(saved_.bytes)),
-        deframer_(saved_.bytes, coresight::Framing::memory, !ring),
+        deframer_(saved_.bytes, coresight::Framing::memory, !rules.ring),
         break_offset_(buffer.copies.front().payload_offset) {}
 
   void add_streams(Recording& recording) && {
@@ -81,8 +76,8 @@ class BufferSplitter {
     if (!saved_.extents.empty()) add_unannounced(position, saved_.extents.back().end, nullptr);
     for (const Extent& stray : saved_.strays) {
       const AuxFill fill = stand_in(stray.begin, stray.end, nullptr);
-      if (ring_) note_overwritten(fill);
-      if (!ring_) lose(fill, "the next trace in the file does not continue this one");
+      if (rules_.ring) note_overwritten(fill);
+      if (!rules_.ring) lose(fill, "the next trace in the file does not continue this one");
       add_bytes(fill, stray.position, stray.end - stray.begin, false);
     }
     if (streams_.empty()) add_run(cs_etm_.units.of_cpu(buffer_.cpu), std::nullopt, {}, {});
@@ -107,7 +102,7 @@ class BufferSplitter {
   }
 
   void add_unannounced(std::uint64_t begin, std::uint64_t end, const AuxFill* next) {
-    if (end >= begin + alignment) add_fill(stand_in(begin, end, next), begin);
+    if (end >= begin + aux_alignment) add_fill(stand_in(begin, end, next), begin);
   }
 
   bool is_barrier(std::uint64_t position) const {
@@ -135,8 +130,9 @@ class BufferSplitter {
     bool just_lost = wrapped;
     constexpr const char* absent = "trace that the buffer received is not in the file";
     for (; overlaps(); ++extent) {
-      if (extent->begin > begin && !ring_ && !std::exchange(just_lost, true)) lose(fill, absent);
-      if (ring_ && std::exchange(last_extent_, &*extent) != &*extent && !just_lost) note_overwritten(fill);
+      if (extent->begin > begin && !rules_.ring && !std::exchange(just_lost, true)) lose(fill, absent);
+      if (rules_.ring && std::exchange(last_extent_, &*extent) != &*extent && !just_lost)
+        note_overwritten(fill);
       begin = std::max(begin, extent->begin);
       const std::uint64_t end = std::min(fill.end, extent->end);
       // Frames count from the start of the record.
@@ -148,7 +144,7 @@ class BufferSplitter {
 
     if (fill.truncated && !wrapped) {
       lose(fill, "the trace buffer was full");
-    } else if (ring_ || just_lost) {
+    } else if (rules_.ring || just_lost) {
       return;
     } else if (fill.partial) {
       lose(fill, "the kernel flagged the trace before this point as having holes");
@@ -168,7 +164,7 @@ class BufferSplitter {
       for (const coresight::FrameSequence& sequence : deframer_.index(position, position + size)) {
         if (sequence.loss_before && sequence.loss_before->cause == GapCause::file_damaged) {
           lose(*sequence.loss_before);
-        } else if (sequence.loss_before && !ring_ && !just_lost) {
+        } else if (sequence.loss_before && !rules_.ring && !just_lost) {
           break_offset_ = sequence.loss_before->input_offset;
           lose(fill, sequence.loss_before->detail);
         }
@@ -201,7 +197,7 @@ class BufferSplitter {
     TraceStream& stream = stream_of(unit, trace_id);
     TraceRun run;
     // Sources that share a sink run on from one record into the next, and lose what precedes a sync point.
-    run.starts_anywhere = ring_ || stream.runs.empty() || !stream.runs.back().losses_after.empty();
+    run.starts_anywhere = rules_.ring || stream.runs.empty() || !stream.runs.back().losses_after.empty();
     if (buffer_.tid != unknown_id) {
       run.pid = pid_;
       run.tid = buffer_.tid;
@@ -237,7 +233,6 @@ class BufferSplitter {
   std::int32_t pid_;
   const CutRules& rules_;
   const CsEtmRules& cs_etm_;
-  bool ring_;
   SavedBytes saved_;
   std::shared_ptr<File> joined_;
   coresight::Deframer deframer_;
@@ -252,8 +247,8 @@ class BufferSplitter {
 }  // namespace
 
 void add_cs_etm_streams(const AuxBuffer& buffer, std::int32_t pid, const CutRules& rules,
-                        const CsEtmRules& cs_etm, bool ring, Recording& recording) {
-  BufferSplitter(buffer, pid, rules, cs_etm, ring).add_streams(recording);
+                        const CsEtmRules& cs_etm, Recording& recording) {
+  BufferSplitter(buffer, pid, rules, cs_etm).add_streams(recording);
 }
 
 }  // namespace tracedec::perf

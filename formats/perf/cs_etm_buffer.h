@@ -11,9 +11,9 @@ struct CsEtmRules {
   bool timed = false;  ///< Moments are the times of AUX records; otherwise their file offsets.
 };
 
-/// Adds a stream for each trace unit that wrote to the buffer, with a run for each AUX record. `ring` says
-/// that the buffer was overwritten on purpose, and `pid` is that of the buffer's thread, if it has one.
+/// Adds a stream for each trace unit that wrote to the buffer, with a run for each AUX record.
+/// `pid` is that of the buffer's thread, if it has one.
 void add_cs_etm_streams(const AuxBuffer& buffer, std::int32_t pid, const CutRules& rules,
-                        const CsEtmRules& cs_etm, bool ring, Recording& recording);
+                        const CsEtmRules& cs_etm, Recording& recording);
 
 }  // namespace tracedec::perf

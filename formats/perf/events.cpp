@@ -15,14 +15,13 @@ void Events::add(Bytes attr, Bytes ids) {
 }
 
 bool Events::add_attr_section(const File& file, const FileHeader& header) {
-  constexpr std::size_t id_section_size = 16;
   const auto entries = read_section(file, header.attrs);
-  if (!entries || header.attr_entry_size < Attr::first_published_size + id_section_size) return false;
+  if (!entries || header.attr_entry_size < Attr::first_published_size + Section::length) return false;
 
   // Lists of ids do not overlap, so a file cannot have the same bytes read over and over.
   std::uint64_t unclaimed = file.size();
   for (Cursor fields(*entries); !fields.rest().empty();) {
-    const Bytes attr = fields.take(header.attr_entry_size - id_section_size);
+    const Bytes attr = fields.take(header.attr_entry_size - Section::length);
     const Section section{.offset = fields.u64(), .size = fields.u64()};
     if (!fields.ok() || section.size > unclaimed) return false;
     unclaimed -= section.size;

@@ -11,15 +11,6 @@
 namespace tracedec::perf {
 namespace {
 
-constexpr std::uint64_t build_id_feature = 2;
-constexpr std::uint64_t release_feature = 4;
-constexpr std::uint64_t cpuid_feature = 9;
-constexpr std::uint64_t event_description_feature = 12;
-constexpr std::uint64_t pmu_feature = 16;
-constexpr std::uint64_t folder_feature = 24;
-constexpr std::uint64_t bpf_feature = 25;
-constexpr std::uint64_t simpleperf_feature = 129;
-
 std::string plain_text(Cursor& fields) { return fields.counted_text(); }
 
 std::string online_cpus(Cursor& fields) {
@@ -61,15 +52,15 @@ struct Fact {
 };
 
 constexpr auto known_facts = std::to_array<Fact>({
-    {3, "hostname", plain_text},
+    {hostname_feature, "hostname", plain_text},
     {release_feature, "os_release", plain_text},
-    {5, "perf_version", plain_text},
-    {6, "arch", plain_text},
-    {7, "cpus", online_cpus},
-    {8, "cpu_description", plain_text},
+    {version_feature, "perf_version", plain_text},
+    {arch_feature, "arch", plain_text},
+    {cpu_count_feature, "cpus", online_cpus},
+    {cpu_description_feature, "cpu_description", plain_text},
     {cpuid_feature, "cpuid", plain_text},
-    {11, "command_line", command_line},
-    {27, "compression", compression},
+    {command_line_feature, "command_line", command_line},
+    {compression_feature, "compression", compression},
     {simpleperf_feature, "simpleperf_version", simpleperf_version},
 });
 
@@ -87,7 +78,8 @@ bool is_read(std::uint64_t feature) {
 
 bool Features::add_sections(const File& file, const FileHeader& header) {
   if (!header.data_end || header.features.none()) return true;
-  const auto table = read_section(file, {.offset = *header.data_end, .size = header.features.count() * 16});
+  const auto table =
+      read_section(file, {.offset = *header.data_end, .size = header.features.count() * Section::length});
   if (!table) return false;
 
   bool whole = true;

@@ -9,10 +9,8 @@
 namespace tracedec::perf {
 namespace {
 
-constexpr std::string_view little_endian_magic = "PERFILE2";
 constexpr std::string_view big_endian_magic = "2ELIFREP";
 constexpr std::size_t pipe_header_size = 16;
-constexpr std::size_t file_header_size = 104;
 constexpr std::uint64_t largest_section = 64 << 20;
 
 }  // namespace
@@ -49,7 +47,7 @@ Result<FileHeader> read_file_header(const File& file) {
                     .attrs = {.offset = fields.u64(), .size = fields.u64()},
                     .data_begin = fields.u64()};
   const std::uint64_t data_size = fields.u64();
-  fields.skip(2, 8);  // The section of event types, which perf no longer fills.
+  fields.skip(Section::length);  // The section of event types, which perf no longer fills.
   for (std::size_t bit = 0; bit < header.features.size(); bit += 64) {
     header.features |= std::bitset<256>(fields.u64()) << bit;
   }

@@ -3,6 +3,7 @@
 #include <bitset>
 #include <cstdint>
 #include <optional>
+#include <string_view>
 #include <vector>
 
 #include "core/files.h"
@@ -10,7 +11,29 @@
 
 namespace tracedec::perf {
 
+inline constexpr std::string_view little_endian_magic = "PERFILE2";
+inline constexpr std::size_t file_header_size = 104;
+
+/// Places in `FileHeader::features`.
+inline constexpr std::uint64_t build_id_feature = 2;
+inline constexpr std::uint64_t hostname_feature = 3;
+inline constexpr std::uint64_t release_feature = 4;
+inline constexpr std::uint64_t version_feature = 5;
+inline constexpr std::uint64_t arch_feature = 6;
+inline constexpr std::uint64_t cpu_count_feature = 7;
+inline constexpr std::uint64_t cpu_description_feature = 8;
+inline constexpr std::uint64_t cpuid_feature = 9;
+inline constexpr std::uint64_t command_line_feature = 11;
+inline constexpr std::uint64_t event_description_feature = 12;
+inline constexpr std::uint64_t pmu_feature = 16;
+inline constexpr std::uint64_t folder_feature = 24;
+inline constexpr std::uint64_t bpf_feature = 25;
+inline constexpr std::uint64_t compression_feature = 27;
+inline constexpr std::uint64_t simpleperf_feature = 129;
+
 struct Section {
+  static constexpr std::size_t length = 16;  ///< Of these two fields in the file.
+
   std::uint64_t offset = 0;
   std::uint64_t size = 0;
 };

@@ -2,10 +2,23 @@
 
 #include <algorithm>
 
+#include "core/zeros.h"
+#include "formats/perf/record.h"
+
 namespace tracedec::perf {
+namespace {
 
-constexpr std::uint8_t most_padding = 7;
+constexpr std::size_t most_padding = aux_alignment - 1;
 
+/// Where two copies of one ring buffer meet: `earlier` up to `earlier_end`, and `later` from `later_begin`,
+/// hold each byte once.
+struct Seam {
+  std::size_t earlier_end;
+  std::size_t later_begin;
+};
+
+/// None unless they share a sync point and all that follows it in `earlier`. Less would prove nothing, as a
+/// loop gives the same bytes again and again; and without a shared sync point nothing is decoded twice.
 std::optional<Seam> find_seam(Bytes earlier, Bytes later, Bytes sync_marker) {
   const auto first_sync = std::ranges::search(later, sync_marker);
   if (first_sync.empty()) return std::nullopt;
@@ -14,15 +27,16 @@ std::optional<Seam> find_seam(Bytes earlier, Bytes later, Bytes sync_marker) {
     from = std::search(from, earlier.end(), sync_marker.begin(), sync_marker.end());
     if (from == earlier.end()) return std::nullopt;
     const auto [old_byte, new_byte] = std::mismatch(from, earlier.end(), first_sync.begin(), later.end());
-    const bool only_padding_left =
-        earlier.end() - old_byte <= most_padding &&
-        std::all_of(old_byte, earlier.end(), [](std::uint8_t byte) { return byte == 0; });
+    const Bytes left(old_byte, earlier.end());
+    const bool only_padding_left = left.size() <= most_padding && is_all_zeros(left);
     if (only_padding_left && old_byte - from > std::ssize(sync_marker)) {
       return Seam{static_cast<std::size_t>(old_byte - earlier.begin()),
                   static_cast<std::size_t>(new_byte - later.begin())};
     }
   }
 }
+
+}  // namespace
 
 std::vector<TraceRun> join_ring_copies(std::vector<RingCopy> copies, Bytes sync_marker) {
   std::vector<bool> continues(copies.size());

@@ -216,14 +216,16 @@ class Reader {
     const bool timed = events_.sideband_has_time() && (!has_trace || trace_has_time);
     const bool ring = setup.snapshot || aux_.overwritten() || (aux_.empty() && has_trace);
 
-    CutRules rules{
-        .file = parts_.file.get(), .file_truncated = !truncations_.empty(), .sync_marker = setup.sync_marker};
+    CutRules rules{.file = parts_.file.get(),
+                   .file_truncated = !truncations_.empty(),
+                   .ring = ring,
+                   .sync_marker = setup.sync_marker};
     rules.names_threads = is_cs_etm && std::ranges::all_of(setup.units, [](const TraceStream& unit) {
                             return unit.registers.contains("tid_in");
                           });
     if (timed) rules.clock = recording_.time_conversion;
     const CsEtmRules cs_etm{units_, timed};
-    aux_.finish(rules, is_cs_etm ? &cs_etm : nullptr, ring, sideband_, recording_);
+    aux_.finish(rules, is_cs_etm ? &cs_etm : nullptr, sideband_, recording_);
     recording_.sideband = sideband_.finish(timed, features_);
     recording_.sideband.has_all_switches =
         has_switches() && count(RecordType::lost) == 0 && aux_.damage_count() == 0;

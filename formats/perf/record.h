@@ -40,6 +40,31 @@ enum class RecordType : std::uint8_t {
   other = 255,
 };
 
+/// Values of `RecordHeader::misc`. A high bit means something else in each kind of record.
+namespace misc_bits {
+inline constexpr std::uint16_t in_kernel = 1;
+inline constexpr std::uint16_t in_user = 2;
+inline constexpr std::uint16_t maps_data = 1 << 13;
+inline constexpr std::uint16_t comm_is_exec = 1 << 13;
+inline constexpr std::uint16_t fork_is_synthesized = 1 << 13;
+inline constexpr std::uint16_t switches_out = 1 << 13;
+inline constexpr std::uint16_t maps_with_build_id = 1 << 14;
+inline constexpr std::uint16_t build_id_has_size = 1 << 15;
+}  // namespace misc_bits
+
+/// In a call chain, these say whose addresses follow.
+inline constexpr auto kernel_mark = static_cast<std::uint64_t>(-128);
+inline constexpr auto user_mark = static_cast<std::uint64_t>(-512);
+inline constexpr auto lowest_mark = static_cast<std::uint64_t>(-4095);
+
+/// The types in a KSYMBOL record.
+inline constexpr std::uint16_t bpf_symbol = 1;
+inline constexpr std::uint16_t out_of_line_symbol = 2;
+
+inline constexpr std::size_t auxtrace_record_size = 48;
+/// perf pads the payload of an AUXTRACE record to a multiple of this.
+inline constexpr std::uint64_t aux_alignment = 8;
+
 /// The name without PERF_RECORD_, if this is a known kind of record.
 std::optional<std::string_view> record_name(std::uint32_t number);
 
@@ -57,7 +82,8 @@ struct RecordHeader {
   bool plausible() const { return number != 0 && number <= 0xffff && size >= length; }
 
   RecordType type() const { return number < 255 ? static_cast<RecordType>(number) : RecordType::other; }
-  bool from_kernel() const { return (misc & 7) == 1; }
+  bool has(std::uint16_t bit) const { return (misc & bit) != 0; }
+  bool from_kernel() const { return (misc & 7) == misc_bits::in_kernel; }
   bool from_guest() const { return (misc & 7) == 4 || (misc & 7) == 5; }
 };
 

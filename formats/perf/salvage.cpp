@@ -7,12 +7,12 @@
 namespace tracedec::perf {
 namespace {
 
-constexpr std::uint64_t alignment = 8;
 constexpr std::uint64_t frame_size = 16;
-constexpr std::uint64_t auxtrace_record_size = 48;
 constexpr std::uint64_t no_end = std::uint64_t{1} << 63;
 
-std::uint64_t padded(std::uint64_t size) { return (size + alignment - 1) / alignment * alignment; }
+std::uint64_t padded(std::uint64_t size) {
+  return (size + aux_alignment - 1) / aux_alignment * aux_alignment;
+}
 
 /// [begin, end) of a buffer.
 struct Span {
@@ -91,11 +91,11 @@ std::optional<Span> adopt_remains(AuxBuffer& buffer, const Damage& damage, const
     const std::uint64_t announced = std::max(hole.begin, unannounced(buffer, damage).begin);
     hole.end = announced - hole.begin >= size / 2 && announced - hole.begin < damage.end - damage.begin()
                    ? announced
-                   : announced + size + alignment;
+                   : announced + size + aux_alignment;
   }
   // The copy before ends in up to 7 bytes of padding, which hide where this one began. The fills tell.
   const auto last_fill = std::ranges::upper_bound(buffer.fills, hole.begin, {}, &AuxFill::end);
-  if (last_fill != buffer.fills.begin() && hole.begin - last_fill[-1].end < alignment)
+  if (last_fill != buffer.fills.begin() && hole.begin - last_fill[-1].end < aux_alignment)
     hole.begin = last_fill[-1].end;
   const std::uint64_t padded_end = hole.begin + padded(hole.end - hole.begin);
   size = std::min(size, padded_end - hole.begin) / frame_size * frame_size;
@@ -156,7 +156,7 @@ std::vector<Span> merged(std::vector<Span> spans) {
   std::vector<Span> apart;
   for (const Span& span : spans) {
     if (span.end < span.begin) continue;
-    if (!apart.empty() && span.begin < apart.back().end + alignment) {
+    if (!apart.empty() && span.begin < apart.back().end + aux_alignment) {
       apart.back().end = std::max(apart.back().end, span.end);
     } else {
       apart.push_back(span);
@@ -172,7 +172,7 @@ std::uint64_t cut_copies(std::vector<AuxCopy>& copies, std::vector<Span>& spans)
   for (AuxCopy rest : copies) {
     auto span = std::ranges::upper_bound(spans, rest.begin, {}, &Span::end);
     // The last 7 bytes may be padding.
-    for (; span != spans.end() && span->begin + alignment <= rest.begin + rest.present; ++span) {
+    for (; span != spans.end() && span->begin + aux_alignment <= rest.begin + rest.present; ++span) {
       if (span->end <= std::max(span->begin, rest.begin)) continue;
       const std::uint64_t before = span->begin - std::min(span->begin, rest.begin);
       const std::uint64_t upto = std::min(padded(span->end - rest.begin), rest.present);

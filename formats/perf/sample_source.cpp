@@ -12,8 +12,6 @@ namespace {
 /// A call chain has a part for the kernel and one for the program, each after a mark. The first address of a
 /// part is where execution was, and the others are where calls return to.
 void read_stack(const Sample& sample, bool in_kernel, std::vector<std::uint64_t>& stack) {
-  constexpr auto lowest_mark = static_cast<std::uint64_t>(-4095);
-  constexpr auto user_mark = static_cast<std::uint64_t>(-512);
   stack.clear();
   bool is_return = false;
   bool is_user = false;
@@ -54,8 +52,7 @@ SampleSource make_sample_source(const Parts& parts, const Events& events,
   if (copies_stacks) {
     source.warnings.emplace_back(
         "the copies of stacks that --call-graph dwarf records are not unwound, so samples lack their "
-        "callers; "
-        "record with --call-graph fp or lbr");
+        "callers; record with --call-graph fp or lbr");
   }
 
   source.for_each = [=](const SampleSource::Visitor& visit) {

@@ -6,22 +6,9 @@
 #include "formats/perf/cursor.h"
 
 namespace tracedec::perf {
-namespace {
-
-// One bit of `misc` means something else in each kind of record.
-constexpr std::uint16_t maps_data = 1 << 13;
-constexpr std::uint16_t comm_is_exec = 1 << 13;
-constexpr std::uint16_t fork_is_synthesized = 1 << 13;
-constexpr std::uint16_t switches_out = 1 << 13;
-constexpr std::uint16_t maps_with_build_id = 1 << 14;
-
-constexpr std::uint32_t protection_execute = 4;
-
-bool has(const Record& record, std::uint16_t flag) { return (record.header.misc & flag) != 0; }
-
-}  // namespace
 
 bool SidebandIndex::add_mapping(const Record& record) {
+  constexpr std::uint32_t protection_execute = 4;
   Cursor fields(record.body);
   MappingRecord mapping{.pid = fields.i32(), .kernel = record.header.from_kernel()};
   const std::int32_t tid = fields.i32();
@@ -29,12 +16,13 @@ bool SidebandIndex::add_mapping(const Record& record) {
   mapping.size = std::min(fields.u64(), ~mapping.start);
   mapping.file_offset = fields.u64();
 
-  bool executable = !has(record, maps_data);
+  bool executable = !record.header.has(misc_bits::maps_data);
   if (record.header.type() == RecordType::mmap2) {
     const std::uint8_t build_id_size = fields.u8();
     fields.skip(3);
-    const Bytes build_id = fields.take(20);
-    if (has(record, maps_with_build_id)) mapping.build_id = build_id_text(build_id, build_id_size);
+    const Bytes build_id = fields.take(build_id_field_size);
+    if (record.header.has(misc_bits::maps_with_build_id))
+      mapping.build_id = build_id_text(build_id, build_id_size);
     const std::uint32_t protection = fields.u32();
     fields.skip(4);  // flags
     // Mappings that perf makes up for the kernel and for generated code leave the protection at 0.
@@ -56,10 +44,11 @@ bool SidebandIndex::add_mapping(const Record& record) {
 
 bool SidebandIndex::add_comm(const Record& record) {
   Cursor fields(record.body);
-  TaskRecord task{.kind = has(record, comm_is_exec) ? TaskRecord::Kind::exec : TaskRecord::Kind::rename,
-                  .pid = fields.i32(),
-                  .tid = fields.i32(),
-                  .comm = fields.terminated_text()};
+  TaskRecord task{
+      .kind = record.header.has(misc_bits::comm_is_exec) ? TaskRecord::Kind::exec : TaskRecord::Kind::rename,
+      .pid = fields.i32(),
+      .tid = fields.i32(),
+      .comm = fields.terminated_text()};
   if (!fields.ok()) return false;
   pid_by_tid_.try_emplace(task.tid, task.pid);
   sideband_.tasks.push_back(std::move(task));
@@ -78,7 +67,7 @@ bool SidebandIndex::add_fork(const Record& record) {
   if (!fields.ok()) return false;
 
   Stamp stamp{events_.origin(fields.rest()).time_ns, record.offset};
-  if (has(record, fork_is_synthesized)) stamp.time_ns = 0;
+  if (record.header.has(misc_bits::fork_is_synthesized)) stamp.time_ns = 0;
   pid_by_tid_.try_emplace(task.tid, task.pid);
   sideband_.tasks.push_back(std::move(task));
   task_stamps_.push_back(stamp);
@@ -93,7 +82,7 @@ bool SidebandIndex::add_switch(const Record& record) {
   if (!fields.ok()) return false;
 
   const Origin origin = events_.origin(fields.rest());
-  if (has(record, switches_out)) {
+  if (record.header.has(misc_bits::switches_out)) {
     add_switch_to(origin, other_pid, other_tid);
   } else {
     add_switch_to(origin, origin.pid, origin.tid);
@@ -112,10 +101,10 @@ bool SidebandIndex::add_trace_start(const Record& record) {
 }
 
 bool SidebandIndex::add_kernel_symbol(const Record& record) {
-  constexpr std::uint16_t bpf_type = 1;
   constexpr std::uint16_t unregisters = 1;
   Cursor fields(record.body);
-  KernelSymbolRecord symbol{.start = fields.u64(), .size = fields.u32(), .is_bpf = fields.u16() == bpf_type};
+  KernelSymbolRecord symbol{
+      .start = fields.u64(), .size = fields.u32(), .is_bpf = fields.u16() == bpf_symbol};
   symbol.is_removed = (fields.u16() & unregisters) != 0;
   symbol.name = fields.terminated_text();
   if (!fields.ok()) return false;

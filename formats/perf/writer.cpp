@@ -14,6 +14,8 @@
 
 #include "core/block_table.h"
 #include "formats/perf/attr.h"
+#include "formats/perf/build_ids.h"
+#include "formats/perf/file_header.h"
 #include "formats/perf/packer.h"
 #include "formats/perf/used_mappings.h"
 #include "formats/text/backlog.h"
@@ -22,24 +24,11 @@
 namespace tracedec::perf {
 namespace {
 
-// For `RecordHeader::misc`.
-constexpr std::uint16_t in_kernel = 1;
-constexpr std::uint16_t in_user = 2;
-
-enum class Feature : std::uint8_t {
-  build_ids = 2,
-  os_release = 4,
-  arch = 6,
-  cpu_count = 7,
-  command_line = 11,
-  events = 12,
-};
-
-constexpr std::size_t build_id_field = 20;
+std::uint16_t mode(bool is_kernel) { return is_kernel ? misc_bits::in_kernel : misc_bits::in_user; }
 
 std::string build_id_bytes(std::string_view hex) {
   std::string bytes;
-  for (; hex.size() >= 2 && bytes.size() < build_id_field; hex.remove_prefix(2)) {
+  for (; hex.size() >= 2 && bytes.size() < build_id_field_size; hex.remove_prefix(2)) {
     std::uint8_t byte = 0;
     std::from_chars(&hex.front(), &hex[1] + 1, byte, 16);
     bytes += static_cast<char>(byte);
@@ -48,15 +37,13 @@ std::string build_id_bytes(std::string_view hex) {
 }
 
 std::string build_id_entry(const MappingRecord& mapping) {
-  constexpr std::uint16_t has_size = 1 << 15;
   const std::string id = build_id_bytes(mapping.build_id);
-  const bool is_kernel = mapping.kernel && mapping.path.starts_with(kernel_image);
   return Packer()
       .i32(unknown_id)  // The host.
-      .padded(id, build_id_field)
+      .padded(id, build_id_field_size)
       .u32(id.size())
-      .terminated_text(is_kernel ? kernel_image : mapping.path)
-      .record(RecordType::header_build_id, has_size | (mapping.kernel ? in_kernel : in_user));
+      .terminated_text(listed_path(mapping))
+      .record(RecordType::header_build_id, misc_bits::build_id_has_size | mode(mapping.kernel));
 }
 
 /// The nearest of those that perf's own Intel PT decoder gives.
@@ -118,7 +105,7 @@ class Writer final : public TimelineFile {
     add_stamp(fields.u64(ip), stamp);
     fields.u64((setup_.counts_cycles ? sample.cycles : sample.instructions).value_or(0)).u64(chain_.size());
     for (const std::uint64_t entry : chain_) fields.u64(entry);
-    samples_.write(0, fields.record(RecordType::sample, ip >= kernel_start_ ? in_kernel : in_user));
+    samples_.write(0, fields.record(RecordType::sample, mode(ip >= kernel_start_)));
   }
 
   void write(const Batch& /*thread*/, const FrameEvent& /*event*/) override {}
@@ -138,28 +125,30 @@ class Writer final : public TimelineFile {
   }
 
   std::optional<Error> finish() override {
-    constexpr std::uint64_t header_size = 104;
-    constexpr std::uint64_t section_size = 16;
     if (samples_.error()) return samples_.error();
     const std::vector<MappingRecord> mappings = all_mappings();
     const std::string records = sideband_records(mappings);
-    const std::map<Feature, std::string> sections = features(mappings);
+    const std::map<std::uint64_t, std::string> sections = features(mappings);
     const std::string event = Packer().raw(attr()).u64(0).u64(0).bytes();  // It has no ids.
-    const std::uint64_t data_begin = header_size + event.size();
+    const std::uint64_t data_begin = file_header_size + event.size();
     const std::uint64_t data_size = records.size() + samples_.size(0);
 
     std::uint64_t feature_bits = 0;
-    std::uint64_t offset = data_begin + data_size + section_size * sections.size();
+    std::uint64_t offset = data_begin + data_size + Section::length * sections.size();
     Packer table;
     for (const auto& [feature, contents] : sections) {
-      feature_bits |= std::uint64_t{1} << static_cast<unsigned>(feature);
+      feature_bits |= std::uint64_t{1} << feature;
       table.u64(std::exchange(offset, offset + contents.size())).u64(contents.size());
     }
     Packer header;
-    header.raw("PERFILE2").u64(header_size).u64(event.size()).u64(header_size).u64(event.size());
-    header.u64(data_begin).u64(data_size).padded({}, section_size).u64(feature_bits);
+    header.raw(little_endian_magic)
+        .u64(file_header_size)
+        .u64(event.size())
+        .u64(file_header_size)
+        .u64(event.size());
+    header.u64(data_begin).u64(data_size).padded({}, Section::length).u64(feature_bits);
 
-    output_.write(Packer().padded(header.bytes(), header_size).raw(event).bytes());
+    output_.write(Packer().padded(header.bytes(), file_header_size).raw(event).bytes());
     output_.write(records);
     samples_.copy(0, output_);
     output_.write(table.bytes());
@@ -195,14 +184,12 @@ class Writer final : public TimelineFile {
     comm = batch.comm;
     Packer fields;
     fields.i32(stamp.pid).i32(stamp.tid).terminated_text(comm);
-    samples_.write(0, add_stamp(fields, stamp).record(RecordType::comm, in_user));
+    samples_.write(0, add_stamp(fields, stamp).record(RecordType::comm, misc_bits::in_user));
   }
 
   /// A mark says whose addresses follow, and that the first of them is no return address.
   void add_to_chain(const Batch& thread, const Stamp& stamp, std::uint64_t address, bool is_return) {
     constexpr std::size_t longest_chain = 8000;  // A record has at most 64 KiB.
-    constexpr auto kernel_mark = static_cast<std::uint64_t>(-128);
-    constexpr auto user_mark = static_cast<std::uint64_t>(-512);
     if (chain_.size() >= longest_chain) return;
     const bool is_kernel = address >= kernel_start_;
     has_kernel_ = has_kernel_ || is_kernel;
@@ -228,28 +215,25 @@ class Writer final : public TimelineFile {
   }
 
   std::string mapping_record(const MappingRecord& mapping) const {
-    constexpr std::uint16_t has_build_id = 1 << 14;
     constexpr std::uint32_t read_and_execute = 5;
     constexpr std::uint32_t is_private = 2;
     const std::string id = build_id_bytes(mapping.build_id);
     const std::int32_t tid = mapping.kernel ? 0 : mapping.pid;
     Packer fields;
     fields.i32(mapping.pid).i32(tid).u64(mapping.start).u64(mapping.size).u64(mapping.file_offset);
-    fields.u32(id.size()).padded(id, build_id_field).u32(read_and_execute).u32(is_private);
+    fields.u32(id.size()).padded(id, build_id_field_size).u32(read_and_execute).u32(is_private);
     add_stamp(fields.terminated_text(mapping.path), {mapping.pid, tid, mapping.moment});
     return fields.record(RecordType::mmap2,
-                         (mapping.kernel ? in_kernel : in_user) | (id.empty() ? 0 : has_build_id));
+                         mode(mapping.kernel) | (id.empty() ? 0 : misc_bits::maps_with_build_id));
   }
 
   std::string sideband_records(const std::vector<MappingRecord>& mappings) const {
-    constexpr std::uint16_t bpf_type = 1;
-    constexpr std::uint16_t out_of_line_type = 2;
     std::string records;
     for (const MappingRecord& mapping : mappings) records += mapping_record(mapping);
     if (!has_kernel_) return records;
     for (const KernelSymbolRecord& symbol : sideband_.kernel_symbols) {
       Packer fields;
-      fields.u64(symbol.start).u32(symbol.size).u16(symbol.is_bpf ? bpf_type : out_of_line_type);
+      fields.u64(symbol.start).u32(symbol.size).u16(symbol.is_bpf ? bpf_symbol : out_of_line_symbol);
       fields.u16(symbol.is_removed ? 1 : 0).terminated_text(symbol.name);
       records += add_stamp(fields, {0, 0, time_of(symbol.moment)}).record(RecordType::ksymbol, 0);
     }
@@ -257,7 +241,6 @@ class Writer final : public TimelineFile {
   }
 
   std::string attr() const {
-    constexpr std::uint32_t hardware_type = 0;
     constexpr std::uint32_t size = 112;
     Packer fields;
     fields.u32(hardware_type).u32(size).u64(setup_.counts_cycles ? 0 : 1).u64(1);
@@ -268,21 +251,21 @@ class Writer final : public TimelineFile {
     return Packer().padded(fields.bytes(), size).bytes();
   }
 
-  std::map<Feature, std::string> features(const std::vector<MappingRecord>& mappings) const {
-    std::map<Feature, std::string> sections;
+  std::map<std::uint64_t, std::string> features(const std::vector<MappingRecord>& mappings) const {
+    std::map<std::uint64_t, std::string> sections;
     std::set<std::pair<std::string_view, std::string_view>> listed;
     for (const MappingRecord& mapping : mappings) {
       if (!mapping.build_id.empty() && listed.emplace(mapping.path, mapping.build_id).second)
-        sections[Feature::build_ids] += build_id_entry(mapping);
+        sections[build_id_feature] += build_id_entry(mapping);
     }
     if (!sideband_.kernel_release.empty())
-      sections[Feature::os_release] = Packer().counted_text(sideband_.kernel_release).bytes();
-    if (!setup_.arch.empty()) sections[Feature::arch] = Packer().counted_text(setup_.arch).bytes();
-    sections[Feature::cpu_count] = Packer().i32(cpu_count_).i32(cpu_count_).bytes();
-    sections[Feature::command_line] = Packer().u32(2).counted_text("tracedec").counted_text("export").bytes();
+      sections[release_feature] = Packer().counted_text(sideband_.kernel_release).bytes();
+    if (!setup_.arch.empty()) sections[arch_feature] = Packer().counted_text(setup_.arch).bytes();
+    sections[cpu_count_feature] = Packer().i32(cpu_count_).i32(cpu_count_).bytes();
+    sections[command_line_feature] = Packer().u32(2).counted_text("tracedec").counted_text("export").bytes();
     const std::string event = attr();
     const std::string_view event_name = setup_.counts_cycles ? "cycles" : "instructions";
-    sections[Feature::events] =
+    sections[event_description_feature] =
         Packer().u32(1).u32(event.size()).raw(event).u32(0).counted_text(event_name).bytes();
     return sections;
   }
