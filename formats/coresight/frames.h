@@ -50,8 +50,6 @@ class FrameReader {
   /// Up to the end of what `next` found; never part of an incomplete frame.
   std::size_t consumed() const { return consumed_; }
 
-  const std::uint8_t* frame() const { return frame_; }
-
   /// Where a byte of the frame lies among the bytes.
   std::size_t place(std::size_t index) const {
     return framing_ == Framing::port ? pair_places_[index / 2] + index % 2 : consumed_ - frame_size + index;

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <ranges>
 
 #include "formats/text/saved_text.h"
 
@@ -41,13 +42,8 @@ Result<Ini> Ini::read(const File& file) {
   bytes.resize(file.read(0, bytes));
 
   const std::string whole = text::saved_text(bytes);
-  std::string_view text = whole;
   Ini ini;
-  while (!text.empty()) {
-    const std::size_t end = std::min(text.find('\n'), text.size());
-    add_line(text.substr(0, end), ini);
-    text.remove_prefix(std::min(end + 1, text.size()));
-  }
+  for (const auto line : std::views::split(whole, '\n')) add_line({line.begin(), line.end()}, ini);
   return ini;
 }
 
@@ -75,10 +71,9 @@ std::optional<std::uint64_t> parse_number(std::string_view text) {
 
 std::vector<std::string> parse_list(std::string_view text) {
   std::vector<std::string> items;
-  while (!text.empty()) {
-    const std::size_t end = std::min(text.find(','), text.size());
-    if (const std::string_view item = trimmed(text.substr(0, end)); !item.empty()) items.emplace_back(item);
-    text.remove_prefix(std::min(end + 1, text.size()));
+  for (const auto part : std::views::split(text, ',')) {
+    if (const std::string_view item = trimmed({part.begin(), part.end()}); !item.empty())
+      items.emplace_back(item);
   }
   return items;
 }

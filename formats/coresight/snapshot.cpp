@@ -191,11 +191,12 @@ class SnapshotReader {
     const auto source = std::ranges::find_if(sources_, [&](const SourceDevice& candidate) {
       return writes_to(candidate, buffer) && (!trace_id || candidate.stream.trace_id == trace_id);
     });
-    TraceStream stream = source != sources_.end() ? source->stream : unknown_source(trace_id);
     if (source == sources_.end()) {
-      stream.name = buffer;
-      return stream;
+      TraceStream unknown = unknown_source(trace_id);
+      unknown.name = buffer;
+      return unknown;
     }
+    TraceStream stream = source->stream;
     if (!source->fault.empty()) warn(fmt::format("{} cannot be decoded: {}", stream.name, source->fault));
     stream.name += " in " + buffer;
     if (stream.protocol == "stm" || stream.protocol == "itm") return stream;

@@ -1,6 +1,5 @@
 #include "formats/counts/message.h"
 
-#include <algorithm>
 #include <array>
 #include <stdexcept>
 #include <utility>

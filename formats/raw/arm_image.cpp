@@ -1,6 +1,7 @@
 #include "formats/raw/arm_image.h"
 
-#include <filesystem>
+#include <algorithm>
+#include <cstring>
 
 #include <elf.h>
 
@@ -78,9 +79,8 @@ Registers settings_of_elf(const File& file) {
 
 Registers core_settings_of(const ImageOption& image) {
   if (!image.bytes.empty()) return settings_of_elf(*borrow_memory(image.bytes));
-  std::error_code ignored;
-  if (image.path == "-" || !std::filesystem::is_regular_file(image.path, ignored)) return {};
-  const auto file = open_file(image.path);
+  if (image.path == "-") return {};
+  const auto file = open_regular_file(image.path);
   return file ? settings_of_elf(**file) : Registers{};
 }
 
