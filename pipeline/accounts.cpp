@@ -7,6 +7,8 @@
 
 #include <fmt/core.h>
 
+#include "pipeline/selection.h"
+
 namespace tracedec {
 namespace {
 
@@ -18,14 +20,13 @@ bool has_shrunk(const Recording& recording) {
 
 }  // namespace
 
-bool is_selected(const std::vector<std::int32_t>& wanted, std::int32_t id) {
-  return wanted.empty() || std::ranges::find(wanted, id) != wanted.end();
+Gap gap_for(const TraceLoss& loss) {
+  return {.cause = loss.cause, .offset = loss.input_offset, .time_ns = loss.time_ns, .detail = loss.detail};
 }
 
-bool is_selected(const Selection& selection, const TraceStream& stream, const TraceRun& run) {
-  return is_selected(selection.cpus, stream.cpu) &&
-         (run.tid == unknown_id ||
-          (is_selected(selection.tids, run.tid) && is_selected(selection.pids, run.pid)));
+void add_missing_image(const Image& image, Ledger& ledger) {
+  if (ledger.missing_images.size() < Ledger::list_limit)
+    ledger.missing_images.push_back({image.path, image.build_id, image.cause_if_absent, image.searched});
 }
 
 std::optional<TraceLoss> unreported_shrinking(const Recording& recording, const Ledger& ledger) {
@@ -120,10 +121,7 @@ Ledger Accounts::close() {
     const Image& image = session_.program->image(id);
     by_name[{image.path, image.build_id}] = &image;
   }
-  for (const auto& [name, image] : by_name) {
-    if (ledger_.missing_images.size() == Ledger::list_limit) break;
-    ledger_.missing_images.push_back({image->path, image->build_id, image->cause_if_absent, image->searched});
-  }
+  for (const auto& [name, image] : by_name) add_missing_image(*image, ledger_);
   if (ledger_.streams.size() > Ledger::list_limit) ledger_.streams.resize(Ledger::list_limit);
   // Then two windows may have seen different files, and both have booked the same bytes.
   if (has_shrunk(session_.recording)) {

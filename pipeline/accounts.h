@@ -8,13 +8,11 @@
 
 namespace tracedec {
 
-/// Whether an id passes a list of `Selection`.
-bool is_selected(const std::vector<std::int32_t>& wanted, std::int32_t id);
+/// It names no CPU or thread yet.
+Gap gap_for(const TraceLoss& loss);
 
-inline bool selects_by_time(const Selection& selection) { return selection.from_ns || selection.to_ns; }
-
-/// Whether any of a run can pass a selection.
-bool is_selected(const Selection& selection, const TraceStream& stream, const TraceRun& run);
+/// Unless the ledger's list is full.
+void add_missing_image(const Image& image, Ledger& ledger);
 
 /// If its file is shorter now than when it was opened, and no gap says so yet.
 std::optional<TraceLoss> unreported_shrinking(const Recording& recording, const Ledger& ledger);

@@ -5,6 +5,7 @@
 #include <map>
 #include <set>
 
+#include "core/by_id.h"
 #include "doctor/recording.h"
 #include "formats/text/text.h"
 #include "pipeline/metering.h"
@@ -25,7 +26,6 @@ class Probe final : public Stage {
 
   bool consume(const Batch& batch) override {
     for (const BlockId id : batch.blocks) {
-      if (id >= seen_.size()) seen_.resize(2 * std::size_t{id} + 1);
       if (std::exchange(seen_[id], 1) == 0) images.insert(batch.block(id).image);
     }
     if (is_timing_) add_time(batch);
@@ -50,7 +50,7 @@ class Probe final : public Stage {
   }
 
   bool is_timing_;
-  std::vector<std::uint8_t> seen_;
+  ById<std::uint8_t> seen_;
   std::map<std::int64_t, std::optional<std::uint64_t>> last_ns_;  // For each buffer.
 };
 

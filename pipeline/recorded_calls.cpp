@@ -53,18 +53,11 @@ void add_recorded_losses(const SessionState& state, Ledger& ledger) {
   const auto add = [&](const TraceLoss& loss) {
     ++ledger.gap_counts[loss.cause];
     ledger.discarded_events += loss.discarded_events;
-    if (ledger.gaps.size() < Ledger::list_limit)
-      ledger.gaps.push_back(
-          {.cause = loss.cause, .offset = loss.input_offset, .time_ns = loss.time_ns, .detail = loss.detail});
+    if (ledger.gaps.size() < Ledger::list_limit) ledger.gaps.push_back(gap_for(loss));
   };
   std::ranges::for_each(state.recording.losses, add);
   if (const auto loss = unreported_shrinking(state.recording, ledger)) add(*loss);
-  const PlaceFinder& places = state.program->places();
-  for (const Image* image : places.missing()) {
-    if (ledger.missing_images.size() < Ledger::list_limit)
-      ledger.missing_images.push_back(
-          {image->path, image->build_id, image->cause_if_absent, image->searched});
-  }
+  for (const Image* image : state.program->places().missing()) add_missing_image(*image, ledger);
 }
 
 Ledger walk_calls(SessionState& state, recorded::Listener& listener) {

@@ -2,46 +2,20 @@
 
 #include <algorithm>
 #include <numeric>
-#include <set>
 #include <utility>
 
 #include <fmt/core.h>
 
-#include "formats/text/last_lines.h"
 #include "pipeline/accounts.h"
+#include "pipeline/selection.h"
 #include "stages/calls/stage.h"
+#include "stages/flow_filter.h"
 #include "stages/frame_events.h"
 #include "stages/recorded/timelines.h"
 #include "stages/symbol_ranges.h"
 
 namespace tracedec::analysis {
 namespace {
-
-/// The selected threads that may have trace.
-std::set<std::int32_t> threads_to_expect(const SessionState& state) {
-  const Selection& selection = state.options.selection;
-  std::set<std::int32_t> tids;
-  const auto add = [&](std::int32_t pid, std::int32_t tid) {
-    if (tid > 0 && is_selected(selection.pids, pid) && is_selected(selection.tids, tid)) tids.insert(tid);
-  };
-  bool is_shared = false;
-  for (const TraceStream& stream : state.recording.streams) {
-    for (const TraceRun& run : stream.runs) {
-      if (run.size() == 0 || !is_selected(selection, stream, run)) continue;
-      add(run.pid, run.tid);
-      is_shared = is_shared || run.tid == unknown_id;
-    }
-  }
-  if (!is_shared) return tids;
-  const auto& switches = state.recording.sideband.switches;
-  for (const SwitchRecord& record : switches) {
-    if (is_selected(selection.cpus, record.cpu)) add(record.pid, record.tid);
-  }
-  for (const auto& [tid, thread] : state.threads->by_tid()) {
-    if (switches.empty()) add(thread.lives.back().second, tid);
-  }
-  return tids;
-}
 
 /// Ends the run once it has seen enough.
 struct Probe final : Stage {
@@ -136,6 +110,14 @@ Ledger run(Session& session, CallStage& stage, bool names_code) {
   return ledger;
 }
 
+Ledger run_filtered(const Job& job, FrameFilter& filter, Stage& stage, bool names_code) {
+  SessionState& state = state_of(job.session);
+  Ledger ledger =
+      run(job.session, *make_flow_filter(*state.blocks, *state.program, filter, stage), names_code);
+  check_match(job.query, filter, ledger);
+  return ledger;
+}
+
 Result<std::uint64_t> check_frames(const Job& job) {
   if (has_counts(state_of(job.session))) return lacks_order("a list of calls");
   if (has_only_samples(state_of(job.session))) {
@@ -178,11 +160,8 @@ Error lacks_order(std::string_view what) {
 
 sampled::Locator locator_for(SessionState& state) {
   const auto is_wanted = [&selection = state.options.selection](const RecordedSample& sample) {
-    const bool in_time =
-        !selects_by_time(selection) || (sample.time_ns && sample.time_ns >= selection.from_ns.value_or(0) &&
-                                        *sample.time_ns <= selection.to_ns.value_or(*sample.time_ns));
-    return in_time && selection.shard.number == 1 && is_selected(selection.pids, sample.pid) &&
-           is_selected(selection.tids, sample.tid) && is_selected(selection.cpus, sample.cpu);
+    return selection.shard.number == 1 && is_selected_time(selection, sample.time_ns) &&
+           is_selected_thread(selection, sample.pid, sample.tid) && is_selected(selection.cpus, sample.cpu);
   };
   Program& program = *state.program;
   return {state.recording.sample_source,
@@ -213,29 +192,6 @@ void check_match(const Query& query, const FrameFilter& filter, Ledger& ledger) 
   if (!filter.names_function() || filter.has_matched() || !ledger.complete) return;
   ledger.warnings.push_back(fmt::format(
       "no function called {} ran; tracedec report --by inline lists those that did", query.within));
-}
-
-Ledger write_lines(const Job& job, const std::function<Ledger(Output&)>& list) {
-  if (!job.query.last) {
-    Output output(job.sink);
-    Ledger ledger = list(output);
-    output.flush();
-    return ledger;
-  }
-  // Some million instructions, so that the last lines' stacks have a past.
-  constexpr std::uint64_t shortest_tail = 1 << 20;
-  SessionState& state = state_of(job.session);
-  const std::set<std::int32_t> tids = threads_to_expect(state);
-  // A plug-in's stage wants all of the flow, and once.
-  if (state.stages.empty() && state.options.selection.shard.count == 1) state.tail_bytes = shortest_tail;
-  for (;; *state.tail_bytes *= 8) {
-    LastLines lines(*job.query.last);
-    Ledger ledger = list(lines.output());
-    if (!state.tail_was_whole && !lines.has_all(tids, state.tail_complete_from_ns)) continue;
-    state.tail_bytes.reset();
-    lines.write_to(job.sink);
-    return ledger;
-  }
 }
 
 Ledger peek(Session& session, Stage& stage) {

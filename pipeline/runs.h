@@ -1,10 +1,7 @@
 #pragma once
 
-#include <functional>
-
 #include "core/calls.h"
 #include "formats/listing/spelling.h"
-#include "formats/text/output.h"
 #include "pipeline/analysis.h"
 #include "pipeline/recorded_calls.h"
 #include "stages/frame_filter.h"
@@ -22,6 +19,9 @@ FrameFilter filter_for(const Query& query, bool counts_inlined);
 Ledger run(Session& session, Stage& stage, bool names_code);
 Ledger run(Session& session, CallStage& stage, bool names_code = true);
 
+/// Runs a stage on the instructions that the filter admits.
+Ledger run_filtered(const Job& job, FrameFilter& filter, Stage& stage, bool names_code = true);
+
 /// Fails if the input shows no calls. Otherwise gives the `--min-duration` that it can apply.
 Result<std::uint64_t> check_frames(const Job& job);
 
@@ -33,10 +33,6 @@ void add_symbol_warnings(const SessionState& state, Ledger& ledger);
 
 /// Adds a warning if no function had the filter's name, or if stacks were too deep.
 void check_match(const Query& query, const FrameFilter& filter, Ledger& ledger);
-
-/// Calls `list`, which runs the session. For `--last`, does so on ever longer tails of the trace, until each
-/// thread has its lines.
-Ledger write_lines(const Job& job, const std::function<Ledger(Output&)>& list);
 
 /// The period that was asked for, if the trace can count it; else one that suits the recording.
 tracedec::Period choose_period(const Job& job);

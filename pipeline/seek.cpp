@@ -3,12 +3,10 @@
 #include <algorithm>
 #include <utility>
 
-#include "pipeline/accounts.h"
+#include "pipeline/selection.h"
 
 namespace tracedec {
 namespace {
-
-constexpr std::uint64_t end_of_time = TimeRange().to_ns;
 
 class Seeker {
  public:
@@ -100,10 +98,9 @@ std::optional<std::vector<TimeRange>> wanted_times(const SessionState& session, 
       sideband.timed && (sideband.has_all_switches || !stream.registers.contains("tid_in")) &&
       std::ranges::all_of(stream.runs, [](const TraceRun& run) { return run.tid == unknown_id; });
   std::optional<std::vector<TimeRange>> times;
-  if (switches_tell && (!selection.pids.empty() || !selection.tids.empty())) {
-    times = session.threads->times_of(stream.cpu, [&](const Turn& turn) {
-      return is_selected(selection.pids, turn.pid) && is_selected(selection.tids, turn.tid);
-    });
+  if (switches_tell && selects_by_thread(selection)) {
+    times = session.threads->times_of(
+        stream.cpu, [&](const Turn& turn) { return is_selected_thread(selection, turn.pid, turn.tid); });
   }
   if (!selects_by_time(selection)) return times;
   if (!times) times.emplace(1);

@@ -8,12 +8,11 @@
 #include <sched.h>
 
 #include "pipeline/delivery.h"
+#include "pipeline/selection.h"
 #include "pipeline/stream_cursor.h"
 
 namespace tracedec {
 namespace {
-
-constexpr std::uint64_t end_of_time = ~std::uint64_t{0};
 
 unsigned available_cpus() {
   cpu_set_t allowed;
@@ -116,12 +115,9 @@ class Sequencer {
   }
 
   bool is_wanted(const Stretch& stretch) const {
-    const bool in_time =
-        !selects_by_time(selection_) || (session_.recording.time_conversion && stretch.time_ns &&
-                                         *stretch.time_ns >= selection_.from_ns.value_or(0) &&
-                                         *stretch.time_ns <= selection_.to_ns.value_or(end_of_time));
-    return in_time && is_selected(selection_.pids, stretch.context.turn.pid) &&
-           is_selected(selection_.tids, stretch.context.turn.tid);
+    return is_selected_time(selection_,
+                            session_.recording.time_conversion ? stretch.time_ns : std::nullopt) &&
+           is_selected_thread(selection_, stretch.context.turn.pid, stretch.context.turn.tid);
   }
 
   SessionState& session_;

@@ -11,6 +11,7 @@
 #include "pipeline/analysis.h"
 #include "pipeline/counts/stored.h"
 #include "pipeline/recorded_calls.h"
+#include "pipeline/selection.h"
 #include "pipeline/sequencer.h"
 
 namespace tracedec {
@@ -105,8 +106,7 @@ void check_vmlinux(SessionState& state) {
     return;
   state.recording.warnings.emplace_back(
       "a kernel patches itself as it boots, so vmlinux is not quite the code that ran, and flow near a "
-      "patched place "
-      "may be wrong; record with --kcore");
+      "patched place may be wrong; record with --kcore");
 }
 
 std::optional<Error> check_selection(const SessionState& state) {
@@ -114,9 +114,7 @@ std::optional<Error> check_selection(const SessionState& state) {
   const auto [number, count] = selection.shard;
   if (number == 0 || number > count)
     return Error{fmt::format("there is no shard {} of {}; they count from 1", number, count)};
-  const bool selects = !selection.pids.empty() || !selection.tids.empty() || !selection.cpus.empty() ||
-                       selection.from_ns || selection.to_ns;
-  if (has_counts(state) && (selects || count > 1))
+  if (has_counts(state) && is_partial(selection))
     return Error{"counts have no threads, CPUs or times to select; select when you export them"};
   if (count > 1 && state.recording.streams.empty())
     return Error{"has no hardware trace to cut into shards; leave out --shard"};
@@ -157,6 +155,11 @@ Result<std::unique_ptr<SessionState>> load(Result<Input> opened, Options& option
   return state;
 }
 
+/// For stages that will get no flow.
+void dismiss_stages(SessionState& state) {
+  for (Stage* stage : std::exchange(state.stages, {})) stage->finish();
+}
+
 /// The stages may be gone after a run, even one that an exception of theirs has ended.
 struct StageLease {
   SessionState& state;
@@ -174,10 +177,6 @@ struct CallbackStage final : Stage {
 };
 
 }  // namespace
-
-void dismiss_stages(SessionState& state) {
-  for (Stage* stage : std::exchange(state.stages, {})) stage->finish();
-}
 
 Result<Session> Session::open(const std::string& path, Options options) {
   auto state = load(open_input(path, options), options);

@@ -47,7 +47,4 @@ inline SessionState& state_of(Session& session) { return *session.state_; }
 
 inline bool has_counts(const SessionState& state) { return state.recording.counts != nullptr; }
 
-/// For stages that will get no flow.
-void dismiss_stages(SessionState& state);
-
 }  // namespace tracedec

@@ -11,54 +11,50 @@ namespace {
 using namespace values;
 
 template <std::string Options::* Member>
-bool set_text(const std::string& text, Options& options) {
+bool set_text(std::string_view text, Options& options) {
   options.*Member = text;
   return true;
 }
 
 template <std::vector<std::int32_t> Selection::* Member>
-bool add_ids(const std::string& text, Options& options) {
+bool add_ids(std::string_view text, Options& options) {
   return parse_ids(text, options.selection.*Member);
 }
 
-bool add_debug_dir(const std::string& text, Options& options) {
+bool add_debug_dir(std::string_view text, Options& options) {
   return !options.debug_dirs.emplace_back(text).empty();
 }
 
-bool add_image(const std::string& text, Options& options) {
+bool add_image(std::string_view text, Options& options) {
   return !options.images.emplace_back(parse_image(text)).path.empty();
 }
 
-bool set_framed(const std::string& text, Options& options) {
+bool set_framed(std::string_view text, Options& options) {
   options.framed = text == "1";
   return options.framed || text == "0";
 }
 
-bool set_trace_id(const std::string& text, Options& options) {
+bool set_trace_id(std::string_view text, Options& options) {
   const std::uint64_t id = parse_number(text).value_or(0);
   options.trace_id = static_cast<std::uint8_t>(id);
   return id >= 1 && id <= 0x6f;
 }
 
-bool set_wrap(const std::string& text, Options& options) {
+bool set_wrap(std::string_view text, Options& options) {
   return (options.wrap = parse_number(text)).has_value();
 }
 
-bool add_register(const std::string& text, Options& options) { return parse_register(text, options); }
+bool set_time(std::string_view text, Options& options) { return parse_time_range(text, options.selection); }
 
-bool set_time(const std::string& text, Options& options) { return parse_time_range(text, options.selection); }
+bool set_shard(std::string_view text, Options& options) { return parse_shard(text, options.selection.shard); }
 
-bool set_shard(const std::string& text, Options& options) {
-  return parse_shard(text, options.selection.shard);
-}
-
-bool set_engine(const std::string& text, Options& options) {
+bool set_engine(std::string_view text, Options& options) {
   options.engine = text == "verify" ? Engine::verify : Engine::automatic;
   if (text == "reference") options.engine = Engine::reference;
   return text == "auto" || options.engine != Engine::automatic;
 }
 
-bool set_jobs(const std::string& text, Options& options) {
+bool set_jobs(std::string_view text, Options& options) {
   constexpr std::uint64_t most = 4096;
   const std::uint64_t count = parse_number(text).value_or(0);
   options.threads = static_cast<unsigned>(count);
@@ -76,7 +72,7 @@ constexpr auto all_settings = std::to_array<Setting>({
     {"framed", "0|1", set_framed},
     {"trace-id", "N", set_trace_id},
     {"wrap", "OFFSET", set_wrap},
-    {"reg", "NAME=VALUE", add_register},
+    {"reg", "NAME=VALUE", parse_register},
     {"pid", "N,N-N", add_ids<&Selection::pids>},
     {"tid", "N,N-N", add_ids<&Selection::tids>},
     {"cpu", "N,N-N", add_ids<&Selection::cpus>},

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <span>
-#include <string>
 #include <string_view>
 
 #include "tracedec/options.h"
@@ -13,7 +12,7 @@ struct Setting {
   std::string_view name;
   std::string_view syntax;
   /// False if the text does not fit the syntax.
-  bool (*apply)(const std::string& text, Options& options);
+  bool (*apply)(std::string_view text, Options& options);
 };
 
 std::span<const Setting> settings();

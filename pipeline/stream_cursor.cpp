@@ -3,14 +3,14 @@
 #include <algorithm>
 
 #include "pipeline/metering.h"
+#include "pipeline/selection.h"
 
 namespace tracedec {
 
 Slice slice_for_loss(const TraceLoss& loss, const Context& context) {
   auto piece = std::make_shared<Piece>();
   piece->events.push_back({.kind = EventKind::gap});
-  piece->gaps.push_back(
-      {.cause = loss.cause, .offset = loss.input_offset, .time_ns = loss.time_ns, .detail = loss.detail});
+  piece->gaps.push_back(gap_for(loss));
   return {piece, {.context = context, .end_event = 1}};
 }
 

@@ -12,6 +12,7 @@
 #include "pipeline/accounts.h"
 #include "pipeline/counts/stored.h"
 #include "pipeline/recorded_calls.h"
+#include "pipeline/selection.h"
 
 namespace tracedec::writers {
 namespace {
@@ -22,9 +23,9 @@ bool has_lost_trace(const Recording& recording) {
 }
 
 std::string loss_line(const TraceLoss& loss, std::int32_t cpu, const Style& style) {
-  Gap gap{.cause = loss.cause, .offset = loss.input_offset, .time_ns = loss.time_ns, .detail = loss.detail};
-  if (cpu != unknown_id) gap.cpu = cpu;
-  if (loss.tid != unknown_id) gap.tid = loss.tid;
+  Gap gap = gap_for(loss);
+  gap.cpu = known(cpu);
+  gap.tid = known(loss.tid);
   return style.json ? json::gap_line(gap) : readable::gap_line(gap, style.color);
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "pipeline/accounts.h"
 #include "pipeline/counts/keys.h"
 
 namespace tracedec {
@@ -68,11 +69,10 @@ class Loader {
       instructions += sums.executions * block.lengths.size();
     }
     const Image& image = program_.whole_image(id);
-    std::vector<MissingImage>& missing = stored_.ledger.missing_images;
-    if (!image.bytes.empty()) {
+    if (image.bytes.empty()) {
+      add_missing_image(image, stored_.ledger);
+    } else {
       stored_.files[id] = {&code.branches, instructions};
-    } else if (missing.size() < Ledger::list_limit) {
-      missing.push_back({image.path, image.build_id, image.cause_if_absent, image.searched});
     }
   }
 

@@ -12,6 +12,7 @@
 #include "formats/text/text.h"
 #include "pipeline/exports/binaries.h"
 #include "pipeline/exports/exports.h"
+#include "pipeline/exports/hand_over.h"
 #include "stages/line_coverage.h"
 
 namespace tracedec::analysis {

@@ -4,7 +4,7 @@
 
 #include <fmt/format.h>
 
-#include "stages/flow_filter.h"
+#include "pipeline/selection.h"
 
 namespace tracedec::analysis {
 namespace {
@@ -49,13 +49,11 @@ auto optional_options(const Query& query) {
 }
 
 std::string why_nothing_ran(const Job& job, const Ledger& ledger) {
-  const Selection& selection = state_of(job.session).options.selection;
   if (!ledger.missing_images.empty() && ledger.bytes.total > 0) {
     return fmt::format("the code that ran is missing, {} first; name its folder with --symfs",
                        ledger.missing_images.front().path);
   }
-  if (!selection.pids.empty() || !selection.tids.empty() || !selection.cpus.empty() || selection.from_ns ||
-      selection.to_ns || selection.shard.count > 1)
+  if (is_partial(state_of(job.session).options.selection))
     return "the selection leaves nothing; tracedec report --by thread shows what there is";
   if (ledger.bytes.total == 0) return "it has no call or sample; tracedec info shows what it has";
   return "no instruction could be decoded; tracedec decode lists the gaps";
@@ -70,9 +68,8 @@ Result<Ledger> export_custom(const Job& job, const CustomWriter& writer) {
   if (!filter.is_active()) return run(job.session, *stage, false);
   // On the session's thread, as any stage of a user's is promised.
   const unsigned threads = std::exchange(state.options.threads, 1);
-  Ledger ledger = run(job.session, *make_flow_filter(*state.blocks, *state.program, filter, *stage), false);
+  Ledger ledger = run_filtered(job, filter, *stage, false);
   state.options.threads = threads;
-  check_match(job.query, filter, ledger);
   return ledger;
 }
 

@@ -10,6 +10,7 @@
 #include "formats/text/text.h"
 #include "pipeline/exports/binaries.h"
 #include "pipeline/exports/exports.h"
+#include "pipeline/exports/hand_over.h"
 
 namespace tracedec::analysis {
 namespace {

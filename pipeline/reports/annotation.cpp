@@ -9,7 +9,6 @@
 #include "pipeline/profiles.h"
 #include "pipeline/reports/reports.h"
 #include "stages/annotation/annotator.h"
-#include "stages/flow_filter.h"
 #include "stages/sampled/weights.h"
 #include "symbolize/elf.h"
 
@@ -36,10 +35,7 @@ Measured add_trace(const Job& job, Annotator& annotator) {
   }
   BlockCounter blocks(*state.blocks);
   FrameFilter filter = filter_for(job.query, false);
-  Ledger ledger = filter.is_active()
-                      ? run(job.session, *make_flow_filter(*state.blocks, *state.program, filter, blocks))
-                      : run(job.session, blocks, true);
-  check_match(job.query, filter, ledger);
+  Ledger ledger = filter.is_active() ? run_filtered(job, filter, blocks) : run(job.session, blocks, true);
   return add_blocks(state, blocks.counts(), std::move(ledger), annotator);
 }
 
