@@ -35,10 +35,18 @@ Exit verdict(const Request& request, const Ledger& ledger) {
   return request.strict && !ledger.gap_counts.empty() ? Exit::gaps : Exit::done;
 }
 
-std::optional<Error> check_output(const std::string& path, const std::string& input) {
+std::optional<Error> check_input(const Request& request) {
+  if (request.input != "-" || isatty(STDIN_FILENO) == 0) return std::nullopt;
+  return Error{"standard input is a terminal; pipe a recording in, or name its file"};
+}
+
+bool overwrites(const std::string& output, const std::string& input) {
   std::error_code ignored;
-  if (path == "-" || !std::filesystem::equivalent(path, input == "-" ? "/dev/stdin" : input, ignored))
-    return std::nullopt;
+  return output != "-" && std::filesystem::equivalent(output, input == "-" ? "/dev/stdin" : input, ignored);
+}
+
+std::optional<Error> check_output(const std::string& path, const std::string& input) {
+  if (!overwrites(path, input)) return std::nullopt;
   return Error{fmt::format("{}: this is the recording; name another file for the output", path)};
 }
 
@@ -48,9 +56,7 @@ Result<std::unique_ptr<Destination>> open_output(const Request& request, const s
 }
 
 Result<Work> Work::open(const Request& request, Options options) {
-  if (request.input == "-" && isatty(STDIN_FILENO) != 0) {
-    return Error{"standard input is a terminal; pipe a recording in, or name its file"};
-  }
+  if (auto error = check_input(request)) return *error;
   auto session = Session::open(request.input, std::move(options));
   if (!session) return session.error();
   auto folder = OutputFolder::open(request);

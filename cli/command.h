@@ -27,6 +27,12 @@ inline std::string input_name(const Request& request) {
 
 bool wants_color(const Request& request, const Destination& output);
 
+/// Refuses to wait for a recording from a terminal.
+std::optional<Error> check_input(const Request& request);
+
+/// Either may be "-".
+bool overwrites(const std::string& output, const std::string& input);
+
 /// Refuses to overwrite the input.
 std::optional<Error> check_output(const std::string& path, const std::string& input);
 

@@ -16,8 +16,7 @@ namespace {
 using doctor::Diagnosis;
 
 Result<Diagnosis> examine_recording(const Request& request) {
-  if (request.input == "-" && isatty(STDIN_FILENO) != 0)
-    return Error{"standard input is a terminal; pipe a recording in, or name its file"};
+  if (auto error = check_input(request)) return *error;
   ProgressBar progress;
   Options options = request.options;
   if (!request.quiet && isatty(STDERR_FILENO) != 0)
@@ -60,9 +59,7 @@ Result<Diagnosis> examine_machine(const std::string& root) {
 }  // namespace
 
 Exit examine(const Request& request) {
-  std::error_code ignored;
-  if (request.output != "-" &&
-      std::filesystem::equivalent(request.output, request.log == "-" ? "/dev/stdin" : request.log, ignored))
+  if (overwrites(request.output, request.log))
     return fail({request.output + ": this is the log; name another file for the output"});
   auto output = open_output(request, request.output);
   if (!output) return fail(output.error());

@@ -65,8 +65,7 @@ std::string manual_page(const CommandHelp& program) {
   }
   page += fmt::format(
       ".SH DESCRIPTION\n{}\n.PP\nINPUT is a recording, its folder, a pack, counts, or \\- for standard "
-      "input. "
-      "The default is perf.data.\n{}.SH COMMANDS\n",
+      "input. The default is perf.data.\n{}.SH COMMANDS\n",
       roff(program.help), verbatim(program.footer));
   for (const CommandHelp& command : program.commands) {
     page += fmt::format(".SS {}\n{}.\n{}{}", roff(command.name), roff(command.help), options_of(command),
