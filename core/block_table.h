@@ -12,7 +12,9 @@
 
 namespace tracedec {
 
-inline bool is_arm(Isa isa) { return isa == Isa::a64 || isa == Isa::a32 || isa == Isa::t32; }
+/// There, a branch of any class may have a condition.
+inline bool is_aarch32(Isa isa) { return isa == Isa::a32 || isa == Isa::t32; }
+inline bool is_arm(Isa isa) { return isa == Isa::a64 || is_aarch32(isa); }
 
 /// On x86, a call to the next instruction only reads the program counter, and no return matches it.
 inline bool expects_return(const Block& block) {

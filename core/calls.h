@@ -116,8 +116,8 @@ class CallStage {
     bool time = false;
     bool cycles = false;
     bool durations = false;  ///< Time then also advances between timestamps.
-    bool frames =
-        true;  ///< If not, it gets no events, and `run_through` where that can stand for the others.
+    /// If not, it gets no events, and `run_through` where that can stand for the others.
+    bool frames = true;
     bool return_places = false;  ///< Only with `frames`.
   };
 
@@ -150,10 +150,11 @@ inline std::uint64_t share_of(std::uint64_t whole, std::uint64_t count, std::uin
   return whole / instructions * count + whole % instructions * count / instructions;
 }
 
-/// As `share_of`, for a block's total over a run. It is dealt out in turn, so no part shrinks as the total
-/// grows, and parts can be given in instalments that end at the same result.
-inline std::uint64_t dealt_to(std::uint64_t whole, std::uint64_t count, std::uint64_t instructions) {
-  return whole / instructions * count + std::min(whole % instructions, count);
+/// What instructions `[first, end)` get of a block's total over a run. It is dealt out in turn, so no part
+/// shrinks as the total grows, and parts can be given in instalments that end at the same result.
+inline std::uint64_t dealt_to(std::uint64_t whole, std::uint64_t first, std::uint64_t end,
+                              std::uint64_t instructions) {
+  return whole / instructions * (end - first) + (std::clamp(whole % instructions, first, end) - first);
 }
 
 }  // namespace tracedec

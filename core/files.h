@@ -5,6 +5,7 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "tracedec/result.h"
@@ -12,6 +13,10 @@
 namespace tracedec {
 
 using Bytes = std::span<const std::uint8_t>;
+
+inline std::string_view as_text(Bytes bytes) {
+  return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
+}
 
 /// Bytes that any thread can read at any offset. Recordings are read rather than mapped, so that memory
 /// does not grow with their length and a file that shrinks gives a short read, not a signal.
@@ -49,7 +54,7 @@ std::string temporary_folder();
 /// The start of the path of each temporary file and folder of this process, and of no other's.
 std::string temporary_prefix();
 
-/// Made there.
+/// Made under `temporary_prefix`, and unlinked at once.
 Result<std::shared_ptr<Spool>> create_spool();
 
 }  // namespace tracedec

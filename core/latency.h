@@ -30,10 +30,7 @@ struct Expense {
   Totals traced{};
   std::uint64_t wall_ns = 0;
 
-  std::uint64_t operator[](Weight unit) const {
-    if (unit == Weight::time) return wall_ns;
-    return unit == Weight::cycles ? traced.cycles : traced.instructions;
-  }
+  std::uint64_t operator[](Weight unit) const { return unit == Weight::time ? wall_ns : traced[unit]; }
 
   Expense& operator+=(const Expense& more) {
     traced += more.traced;

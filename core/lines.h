@@ -11,7 +11,7 @@ namespace tracedec {
 /// Without a byte order mark and without their ends: LF, CRLF or CR.
 inline std::vector<std::string_view> split_lines(Bytes bytes) {
   constexpr std::string_view byte_order_mark = "\xef\xbb\xbf";
-  std::string_view text(reinterpret_cast<const char*>(bytes.data()), bytes.size());
+  std::string_view text = as_text(bytes);
   if (text.starts_with(byte_order_mark)) text.remove_prefix(byte_order_mark.size());
   std::vector<std::string_view> lines;
   while (!text.empty()) {

@@ -24,8 +24,8 @@ struct DecodeSetup {
   BlockTable& blocks;
   Engine engine;
   bool time_events;
-  std::optional<std::uint64_t>
-      switch_address{};  ///< Of the kernel's function that goes from thread to thread.
+  /// Of the kernel's function that goes from thread to thread.
+  std::optional<std::uint64_t> switch_address{};
 };
 
 /// A unit of parallel work: the sync segments that start in `[begin, end)` of a run. The window at 0 also

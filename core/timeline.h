@@ -41,6 +41,11 @@ struct Totals {
   std::uint64_t cycles = 0;
   std::uint64_t traced_ns = 0;  ///< Without the time off the CPU, or with tracing off.
 
+  std::uint64_t operator[](Weight unit) const {
+    if (unit == Weight::time) return traced_ns;
+    return unit == Weight::cycles ? cycles : instructions;
+  }
+
   bool operator==(const Totals&) const = default;
   Totals operator-(const Totals& less) const {
     return {instructions - less.instructions, cycles - less.cycles, traced_ns - less.traced_ns};

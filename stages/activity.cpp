@@ -101,10 +101,8 @@ bool ActivityRecorder::consume(const Batch& batch) {
 }
 
 void ActivityRecorder::add_samples(sampled::Locator& locator, std::span<const Gap> gaps) {
-  std::uint32_t threads = 0;
   locator.for_each([&](const sampled::Located& sample) {
     const RecordedSample& recorded = sample.recorded;
-    threads = std::max(threads, sample.thread + 1);
     grid_.name(sample.thread, {known(recorded.pid), known(recorded.tid),
                                recorded.tid > 0 ? std::nullopt : known(recorded.cpu), sample.comm});
     set_clock(sample.thread, recorded.time_ns);
@@ -113,7 +111,7 @@ void ActivityRecorder::add_samples(sampled::Locator& locator, std::span<const Ga
     add_work(sample.thread, place, *sample.stack.back()->scope->function,
              sampled::weights_of(sample)[Weight::samples]);
   });
-  for (const Gap& gap : gaps) add_gap(threads, gap);
+  for (const Gap& gap : gaps) add_gap(locator.thread_count(), gap);
 }
 
 Activity ActivityRecorder::activity() const {

@@ -13,8 +13,7 @@ bool breaks_flow(EventKind kind) {
 }
 
 bool may_fall_through(const Block& block) {
-  return block.branch == Branch::none || block.branch == Branch::conditional || block.isa == Isa::a32 ||
-         block.isa == Isa::t32;
+  return block.branch == Branch::none || block.branch == Branch::conditional || is_aarch32(block.isa);
 }
 
 /// A compiler knows nothing of the ways into and out of the kernel. The return from a page fault at a

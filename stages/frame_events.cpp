@@ -133,8 +133,7 @@ class FrameEvents final : public CallStage {
 
   /// Of a scope in the top frame, open or not.
   std::uint32_t level_of(const Thread& thread, const Scope& scope) {
-    if (!scope.is_inlined()) return thread.open[thread.real_frames.back()].depth;
-    return filter_.step(level_of(thread, *scope.parent), scope);
+    return filter_.level_in(thread.open[thread.real_frames.back()].depth, scope);
   }
 
   /// Leaves and enters the top frame's inlined functions until `scope` is the innermost.

@@ -38,6 +38,11 @@ class FrameFilter {
     return !names_function() || within_.matches(scope) ? 1 : 0;
   }
 
+  /// The level of a scope in a real frame that has the level `real`.
+  std::uint32_t level_in(std::uint32_t real, const Scope& scope) {
+    return scope.is_inlined() ? step(level_in(real, *scope.parent), scope) : real;
+  }
+
   /// The level of a scope in the thread's top frame. For this, pass on the thread's `enter` and `leave`.
   std::uint32_t level(const ThreadView& thread, const Scope& scope) {
     return level(outer_levels_[thread.index].back(), scope);

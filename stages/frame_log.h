@@ -107,6 +107,9 @@ class FrameLog {
         continues_call(*frame.site->scope, *frame.scope, filter_.detail() != Detail::function);
     event_.call_file = frame.site != nullptr ? frame.site->file : frame.scope->call_file;
     event_.call_line = frame.site != nullptr ? frame.site->line : frame.scope->call_line;
+    event_.instructions.reset();
+    event_.cycles.reset();
+    event_.duration_ns.reset();
   }
 
   void stamp(bool has_time, std::uint64_t time_ns, const Totals& totals) {
@@ -124,9 +127,6 @@ class FrameLog {
       event_.exit.reset();
       event_.cpu = frame.cpu;
       event_.ip = frame.ip;
-      event_.instructions.reset();
-      event_.cycles.reset();
-      event_.duration_ns.reset();
       writer_.write(*thread.batch, event_);
     }
   }
@@ -139,9 +139,6 @@ class FrameLog {
     event_.exit = exit;
     event_.cpu = thread.batch->cpu;
     event_.ip = own.instructions > 0 ? thread.last_ip : no_address;
-    event_.instructions.reset();
-    event_.cycles.reset();
-    event_.duration_ns.reset();
     if (thread.has_instructions) event_.instructions = own.instructions;
     if (thread.has_cycles) event_.cycles = own.cycles;
     if (frame.has_time) event_.duration_ns = thread.time_ns - frame.time_ns;

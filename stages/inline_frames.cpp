@@ -3,9 +3,8 @@
 namespace tracedec {
 
 const Location& InlineFrames::coarse(const Location& location) {
-  if (detail_ == Detail::line)
-    return location;  // NOLINT(bugprone-return-const-ref-from-parameter): locations live as long as the
-                      // session
+  // NOLINTNEXTLINE(bugprone-return-const-ref-from-parameter): locations live as long as the session
+  if (detail_ == Detail::line) return location;
   if (const Location* known = by_scope_[location.scope->id]) return *known;
   const Scope* scope = location.scope;
   while (detail_ == Detail::function && scope->is_inlined()) scope = scope->parent;

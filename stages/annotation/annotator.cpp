@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <tuple>
 
+#include "core/block_table.h"
 #include "core/calls.h"
 
 namespace tracedec {
@@ -46,18 +47,15 @@ void Annotator::add(const Place& place, const Weights& self, std::uint64_t taken
 
 void Annotator::add(const Block& block, const BlockSums& sums) {
   const std::size_t size = block.lengths.size();
-  const bool may_have_condition = block.isa == Isa::a32 || block.isa == Isa::t32;
-  const bool has_condition = block.branch == Branch::conditional ||
-                             (may_have_condition && block.branch != Branch::none && sums.fallen_through > 0);
+  const bool has_condition =
+      block.branch == Branch::conditional ||
+      (is_aarch32(block.isa) && block.branch != Branch::none && sums.fallen_through > 0);
   Place place{block.image, block.offset, block.isa};
   for (std::size_t i = 0; i < size; place.offset += block.lengths[i++]) {
-    const auto share = [&](std::uint64_t whole) {
-      return dealt_to(whole, i + 1, size) - dealt_to(whole, i, size);
-    };
     Weights self;
     self.add(Weight::instructions, sums.executions);
-    self.add(Weight::cycles, share(sums.cycles));
-    self.add(Weight::time, share(sums.duration_ns));
+    self.add(Weight::cycles, dealt_to(sums.cycles, i, i + 1, size));
+    self.add(Weight::time, dealt_to(sums.duration_ns, i, i + 1, size));
     if (i + 1 < size || !has_condition) {
       add(place, self);
     } else {

@@ -54,8 +54,8 @@ std::optional<std::size_t> Breakdown::Subject::node_of(const Scope& copy, std::s
 }
 
 /// An inlined call has other frames between its own.
-bool Breakdown::is_inside(const Thread& thread, const Subject& subject, std::size_t depth) {
-  return depth == subject.call.depth + subject.path.size() - 1 &&
+bool Breakdown::is_inside(const Thread& thread, const Subject& subject) {
+  return thread.frames.size() == subject.call.depth + subject.path.size() - 1 &&
          thread.frames[subject.call.depth - 1].called.scope == subject.call.scope;
 }
 
@@ -77,7 +77,7 @@ void Breakdown::write(const Batch& batch, const FrameEvent& event) {
   ++thread.events;
   if (event.exit) {
     for (Subject* subject : thread.running) {
-      if (subject->path.size() == 1 || !is_inside(thread, *subject, thread.frames.size())) continue;
+      if (subject->path.size() == 1 || !is_inside(thread, *subject)) continue;
       const Expense spent = Expense::between(thread.frames.back().start, Reading(event));
       subject->nodes[subject->path.back()].spent += spent;
       subject->path.pop_back();
@@ -86,7 +86,7 @@ void Breakdown::write(const Batch& batch, const FrameEvent& event) {
     thread.frames.pop_back();
   } else {
     for (Subject* subject : thread.running) {
-      if (!is_inside(thread, *subject, thread.frames.size())) continue;
+      if (!is_inside(thread, *subject)) continue;
       subject->path.push_back(subject->callee(subject->path.back(), *event.scope));
       if (!event.scope->is_inlined() && is_call(event.entry)) ++subject->nodes[subject->path.back()].calls;
     }

@@ -55,7 +55,7 @@ class Breakdown final : public TimelineWriter {
   };
 
   void start_subjects(Thread& thread, const Batch& batch);
-  static bool is_inside(const Thread& thread, const Subject& subject, std::size_t depth);
+  static bool is_inside(const Thread& thread, const Subject& subject);
   void compare(const Subject& slow, const Node& node, const Node& median, std::uint32_t depth,
                std::vector<SlowCall::Callee>& callees) const;
 

@@ -36,8 +36,8 @@ class StampFinder final : public Stage {
     if (next != stamps_[thread].end()) next->second = std::max(next->second, stamp);
   }
 
-  ById<std::map<std::uint64_t, std::uint64_t>>
-      stamps_;  // By thread and moment: the last since the moment before.
+  // By thread and moment: the last since the moment before.
+  ById<std::map<std::uint64_t, std::uint64_t>> stamps_;
 };
 
 }  // namespace tracedec

@@ -64,7 +64,7 @@ ProfileBuilder::Dealt& ProfileBuilder::dealt_of(BlockId id) {
   Dealt*& known = dealt_[id];
   if (known != nullptr) return *known;
   const Block& block = table_[id];
-  const std::string_view lengths(reinterpret_cast<const char*>(block.lengths.data()), block.lengths.size());
+  const std::string_view lengths = as_text(block.lengths);
   known = &dealt_by_place_[{frames_.parts(id).front().location->scope->function, block.offset, lengths}];
   return *known;
 }
@@ -81,9 +81,7 @@ void ProfileBuilder::add_block(NodeId caller, BlockId id, const PathCounts::Exec
         std::exchange(dealt, {dealt.cycles + executions.cycles, dealt.duration_ns + executions.duration_ns});
   }
   for (const BlockPart& part : parts) {
-    const auto of_part = [&](std::uint64_t whole) {
-      return dealt_to(whole, part.end, size) - dealt_to(whole, part.first, size);
-    };
+    const auto of_part = [&](std::uint64_t whole) { return dealt_to(whole, part.first, part.end, size); };
     const auto instalment = [&](std::uint64_t so_far, std::uint64_t more) {
       return more == 0 ? 0 : of_part(so_far + more) - of_part(so_far);
     };

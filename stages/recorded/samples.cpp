@@ -14,7 +14,7 @@ class Sampler final : public Listener {
   void enter(const Thread& thread, Entry /*entry*/) override {
     std::vector<std::uint32_t>& levels = threads_[thread.batch.thread].levels;
     const Frame& frame = thread.stack.back();
-    const std::uint32_t outer = levels.empty() ? 0 : level_at(levels.back(), *frame.site->scope);
+    const std::uint32_t outer = levels.empty() ? 0 : filter_.level_in(levels.back(), *frame.site->scope);
     levels.push_back(filter_.step(outer, *frame.location->scope));
   }
 
@@ -73,14 +73,7 @@ class Sampler final : public Listener {
     return static_cast<std::uint64_t>(Wide{whole} * part / length);
   }
 
-  std::uint64_t in_unit(const Totals& amount) const {
-    if (period_.unit == Weight::time) return amount.traced_ns;
-    return period_.unit == Weight::cycles ? amount.cycles : amount.instructions;
-  }
-
-  std::uint32_t level_at(std::uint32_t real, const Scope& scope) {
-    return scope.is_inlined() ? filter_.step(level_at(real, *scope.parent), scope) : real;
-  }
+  std::uint64_t in_unit(const Totals& amount) const { return amount[period_.unit]; }
 
   void write(Progress& progress, const Batch& thread, std::span<const Frame> frames, std::uint64_t time_ns) {
     frames = frames.subspan(filter_.excess(frames.size()));
