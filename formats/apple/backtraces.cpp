@@ -1,6 +1,7 @@
 #include "formats/apple/backtraces.h"
 
 #include <algorithm>
+#include <set>
 #include <utility>
 
 #include <fmt/core.h>

@@ -20,8 +20,8 @@ std::vector<BundleRun> runs_of(BundleFiles& files) {
   constexpr std::string_view prefix = "run";
   std::vector<BundleRun> runs;
   for (const std::string& name : files.list("corespace")) {
-    BundleRun run{.folder = "corespace/" + name};
     if (!name.starts_with(prefix)) continue;
+    BundleRun run{.folder = "corespace/" + name};
     std::from_chars(name.data() + prefix.size(), name.data() + name.size(), run.number);
     run.stores = stores_of(files, run.folder);
     if (!run.stores.empty()) runs.push_back(std::move(run));
@@ -78,8 +78,7 @@ Result<Recording> read_directly(const std::string& folder) {
   }
   return Error{
       fmt::format("the bundle has no table of the Time Profiler, CPU Profiler, CPU Counters or Processor "
-                  "Trace that can be "
-                  "found without xctrace; on a Mac, this lists its tables: {}",
+                  "Trace that can be found without xctrace; on a Mac, this lists its tables: {}",
                   export_command(folder, 0, {}))};
 }
 

@@ -6,6 +6,7 @@
 
 #include <fmt/format.h>
 
+#include "formats/apple/uuid.h"
 #include "formats/perf/cursor.h"
 #include "formats/text/text.h"
 
@@ -18,15 +19,6 @@ constexpr std::size_t uuid_size = 16;
 constexpr std::size_t segment_name_size = 16;
 
 std::string uuid_in(Cursor& cursor) { return fmt::format("{:02x}", fmt::join(cursor.take(uuid_size), "")); }
-
-/// Whichever way it is written.
-std::string plain_uuid(std::string_view text) {
-  std::string plain;
-  for (const unsigned char letter : text) {
-    if (letter != '-') plain += static_cast<char>(std::tolower(letter));
-  }
-  return plain;
-}
 
 std::string archive_name(const std::string& uuid) {
   std::string name;

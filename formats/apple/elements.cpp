@@ -2,9 +2,10 @@
 
 #include <algorithm>
 #include <array>
-#include <cctype>
 
 #include <fmt/core.h>
+
+#include "formats/apple/uuid.h"
 
 namespace tracedec::apple {
 namespace {
@@ -106,15 +107,12 @@ std::uint32_t add_name(std::string_view name, Values& values) {
 }
 
 std::uint32_t add_binary(const xml::Attributes& attributes, Values& values) {
-  std::string uuid;
-  for (const unsigned char letter : attributes["UUID"]) {
-    if (letter != '-') uuid += static_cast<char>(std::tolower(letter));
-  }
   const std::string_view path = attributes["path"];
   const auto load_address = hex_in(attributes["load-addr"]);
-  return values.binaries.add(
-      {load_address.value_or(0), values.texts.add(path.empty() ? attributes["name"] : path),
-       values.texts.add(uuid), values.texts.add(attributes["arch"]), load_address ? 1U : 0U});
+  return values.binaries.add({load_address.value_or(0),
+                              values.texts.add(path.empty() ? attributes["name"] : path),
+                              values.texts.add(plain_uuid(attributes["UUID"])),
+                              values.texts.add(attributes["arch"]), load_address ? 1U : 0U});
 }
 
 Cell thread_of(const Element& element, std::span<const Cell> children, Values& values) {

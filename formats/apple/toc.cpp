@@ -83,6 +83,10 @@ std::optional<Toc> read_toc(const File& file) {
   return std::move(parser.toc);
 }
 
+std::string xpath_of(std::uint64_t run, std::string_view schema) {
+  return fmt::format(R"(/trace-toc/run[@number="{}"]/data/table[@schema="{}"])", run, schema);
+}
+
 Error advice_for(const Toc& toc) {
   std::set<std::string_view> others;
   std::set<std::pair<std::uint32_t, std::string_view>> seen;
@@ -91,10 +95,8 @@ Error advice_for(const Toc& toc) {
     if (!is_known(table.schema)) {
       others.insert(table.schema);
     } else if (seen.emplace(table.run, table.schema).second) {
-      commands.push_back(
-          fmt::format("xctrace export --input X.trace --output {1}.xml "
-                      R"(--xpath '/trace-toc/run[@number="{0}"]/data/table[@schema="{1}"]')",
-                      table.run, table.schema));
+      commands.push_back(fmt::format("xctrace export --input X.trace --output {}.xml --xpath '{}'",
+                                     table.schema, xpath_of(table.run, table.schema)));
     }
   }
   const std::string rest =
@@ -181,8 +183,7 @@ ListedTable CounterNamer::name(const CounterTable& table, Recording& recording) 
   if (!is_given_ && !shares_process(*source, table)) {
     recording.warnings.push_back(
         fmt::format("the counters are named from {}, which fits the table but is of another process; if it "
-                    "is the wrong one, "
-                    "give --toc",
+                    "is the wrong one, give --toc",
                     path.filename().string()));
   }
   return *best;

@@ -31,6 +31,9 @@ struct Toc {
 /// None if the file does not begin with one.
 std::optional<Toc> read_toc(const File& file);
 
+/// What `xctrace export --xpath` takes for a run's tables of one schema.
+std::string xpath_of(std::uint64_t run, std::string_view schema);
+
 /// Why a table of contents is no recording, and what to export instead.
 Error advice_for(const Toc& toc);
 

@@ -16,6 +16,7 @@
 #include <unistd.h>
 
 #include "formats/apple/export.h"
+#include "formats/apple/toc.h"
 #include "formats/archive/tar.h"
 #include "formats/xml/parser.h"
 
@@ -28,11 +29,10 @@ namespace {
 
 namespace fs = std::filesystem;
 
-std::string xpath_of(std::uint64_t run, const TableChoice& choice) {
+std::string xpath_of_all(std::uint64_t run, const TableChoice& choice) {
   std::vector<std::string> paths;
   paths.reserve(choice.schemas.size());
-  for (const std::string_view schema : choice.schemas)
-    paths.push_back(fmt::format(R"(/trace-toc/run[@number="{}"]/data/table[@schema="{}"])", run, schema));
+  for (const std::string_view schema : choice.schemas) paths.push_back(xpath_of(run, schema));
   return fmt::format("{}", fmt::join(paths, " | "));
 }
 
@@ -53,7 +53,8 @@ std::string name_of(const std::string& bundle) {
   return name.extension() == ".trace" ? name : "NAME.trace";
 }
 
-class TocParser final : public xml::Parser {
+/// Unlike `read_toc`, it keeps the runs that have no tables.
+class RunParser final : public xml::Parser {
  public:
   std::map<std::uint64_t, std::set<std::string>> schemas_by_run;
 
@@ -105,8 +106,8 @@ Result<std::shared_ptr<File>> run_export(const std::string& bundle, const std::v
 
 std::vector<TableChoice> choices_among(const std::set<std::string>& schemas) {
   std::vector<TableChoice> choices{
-      {"Processor Trace", {"processor-trace-intervals", "processor-trace-gaps"}},
-      {"CPU Counters", {"counters-profile"}},
+      {"Processor Trace", {intervals_schema, gaps_schema}},
+      {"CPU Counters", {counters_schema}},
       {"CPU Profiler", {"cpu-profile"}},
       {"Time Profiler", {schemas.contains("time-profile") ? "time-profile" : "time-sample"}}};
   const auto is_absent = [&](std::string_view schema) { return !schemas.contains(std::string(schema)); };
@@ -119,10 +120,10 @@ std::string export_command(const std::string& bundle, std::uint64_t run, const T
   const std::string start = "xctrace export --input " + shell_word(name_of(bundle));
   std::string toc = start + " --toc --output toc.xml";
   if (choice.schemas.empty()) return toc;
-  const std::string table =
-      fmt::format("{} --xpath '{}' --output {}.xml", start, xpath_of(run, choice), choice.schemas.front());
+  const std::string table = fmt::format("{} --xpath '{}' --output {}.xml", start, xpath_of_all(run, choice),
+                                        choice.schemas.front());
   // Only the table of contents names the counters.
-  return choice.schemas.front() == "counters-profile" ? fmt::format("{} && {}", toc, table) : table;
+  return choice.schemas.front() == counters_schema ? fmt::format("{} && {}", toc, table) : table;
 }
 
 std::string note_on_runs(std::size_t count, std::uint64_t taken) {
@@ -138,13 +139,13 @@ Result<Recording> read_through_xctrace(const std::string& bundle, const Options&
   if (with_toc.toc.empty()) with_toc.toc = toc_path;
   const auto toc = run_export(bundle, {"--toc"}, toc_path);
   if (!toc) return toc.error();
-  TocParser parser;
+  RunParser parser;
   parser.parse(**toc);
   for (const auto& [run, schemas] : std::views::reverse(parser.schemas_by_run)) {
     const std::vector<TableChoice> choices = choices_among(schemas);
     if (choices.empty()) continue;
     const auto table =
-        run_export(bundle, {"--xpath", xpath_of(run, choices.front())}, (*folder)->path() / "table.xml");
+        run_export(bundle, {"--xpath", xpath_of_all(run, choices.front())}, (*folder)->path() / "table.xml");
     if (!table) return table.error();
     auto recording = read_export(*table, "", with_toc);
     if (recording && parser.schemas_by_run.size() > 1)

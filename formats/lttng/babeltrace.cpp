@@ -12,45 +12,47 @@
 namespace tracedec::lttng {
 namespace {
 
-#define TRACEDEC_BABELTRACE_FUNCTIONS(F)                          \
-  F(clock_snapshot_get_ns_from_origin)                            \
-  F(clock_snapshot_get_value)                                     \
-  F(component_sink_borrow_input_port_by_index_const)              \
-  F(component_source_borrow_output_port_by_index_const)           \
-  F(component_source_get_output_port_count)                       \
-  F(event_borrow_class_const)                                     \
-  F(event_borrow_common_context_field_const)                      \
-  F(event_borrow_payload_field_const)                             \
-  F(event_class_get_name)                                         \
-  F(field_array_borrow_element_field_by_index_const)              \
-  F(field_array_get_length)                                       \
-  F(field_get_class_type)                                         \
-  F(field_integer_signed_get_value)                               \
-  F(field_integer_unsigned_get_value)                             \
-  F(field_string_get_value)                                       \
-  F(field_structure_borrow_member_field_by_index_const)           \
-  F(field_structure_borrow_member_field_by_name_const)            \
-  F(graph_add_simple_sink_component)                              \
-  F(graph_add_source_component)                                   \
-  F(graph_connect_ports)                                          \
-  F(graph_create)                                                 \
-  F(graph_run)                                                    \
-  F(message_event_borrow_default_clock_snapshot_const)            \
-  F(message_event_borrow_event_const)                             \
-  F(message_get_type)                                             \
-  F(message_iterator_next)                                        \
-  F(message_packet_beginning_borrow_default_clock_snapshot_const) \
-  F(message_packet_end_borrow_default_clock_snapshot_const)       \
-  F(message_put_ref)                                              \
-  F(plugin_borrow_source_component_class_by_name_const)           \
-  F(plugin_find)                                                  \
-  F(value_array_append_string_element)                            \
-  F(value_map_create)                                             \
-  F(value_map_insert_empty_array_entry)
+struct Library : LateLibrary {
+  Library() : LateLibrary("libbabeltrace2.so.0") {}
 
-struct Library {
-#define TRACEDEC_DECLARE(name) decltype(&bt_##name) name = nullptr;  // NOLINT(bugprone-macro-parentheses)
-  TRACEDEC_BABELTRACE_FUNCTIONS(TRACEDEC_DECLARE)
+// NOLINTNEXTLINE(bugprone-macro-parentheses): the argument is the name that is declared
+#define TRACEDEC_BT(name) decltype(&bt_##name) name = find<decltype(bt_##name)>("bt_" #name)
+  TRACEDEC_BT(clock_snapshot_get_ns_from_origin);
+  TRACEDEC_BT(clock_snapshot_get_value);
+  TRACEDEC_BT(component_sink_borrow_input_port_by_index_const);
+  TRACEDEC_BT(component_source_borrow_output_port_by_index_const);
+  TRACEDEC_BT(component_source_get_output_port_count);
+  TRACEDEC_BT(event_borrow_class_const);
+  TRACEDEC_BT(event_borrow_common_context_field_const);
+  TRACEDEC_BT(event_borrow_payload_field_const);
+  TRACEDEC_BT(event_class_get_name);
+  TRACEDEC_BT(field_array_borrow_element_field_by_index_const);
+  TRACEDEC_BT(field_array_get_length);
+  TRACEDEC_BT(field_get_class_type);
+  TRACEDEC_BT(field_integer_signed_get_value);
+  TRACEDEC_BT(field_integer_unsigned_get_value);
+  TRACEDEC_BT(field_string_get_value);
+  TRACEDEC_BT(field_structure_borrow_member_field_by_index_const);
+  TRACEDEC_BT(field_structure_borrow_member_field_by_name_const);
+  TRACEDEC_BT(graph_add_simple_sink_component);
+  TRACEDEC_BT(graph_add_source_component);
+  TRACEDEC_BT(graph_connect_ports);
+  TRACEDEC_BT(graph_create);
+  TRACEDEC_BT(graph_run);
+  TRACEDEC_BT(message_event_borrow_default_clock_snapshot_const);
+  TRACEDEC_BT(message_event_borrow_event_const);
+  TRACEDEC_BT(message_get_type);
+  TRACEDEC_BT(message_iterator_next);
+  TRACEDEC_BT(message_packet_beginning_borrow_default_clock_snapshot_const);
+  TRACEDEC_BT(message_packet_end_borrow_default_clock_snapshot_const);
+  TRACEDEC_BT(message_put_ref);
+  TRACEDEC_BT(plugin_borrow_source_component_class_by_name_const);
+  TRACEDEC_BT(plugin_find);
+  TRACEDEC_BT(value_array_append_string_element);
+  TRACEDEC_BT(value_map_create);
+  TRACEDEC_BT(value_map_insert_empty_array_entry);
+#undef TRACEDEC_BT
+
   const bt_plugin* plugin = nullptr;
 };
 
@@ -61,12 +63,9 @@ Result<Library> load() {
         "libbabeltrace2 (Fedora)",
         what)};
   };
-  LateLibrary library("libbabeltrace2.so.0");
-  if (!library.is_loaded()) return lacking("which cannot be loaded");
   Library bt;
-#define TRACEDEC_LOOK_UP(name) bt.name = library.find<decltype(bt_##name)>("bt_" #name);
-  TRACEDEC_BABELTRACE_FUNCTIONS(TRACEDEC_LOOK_UP)
-  if (!library.is_whole()) return lacking("and the one here is of another version");
+  if (!bt.is_loaded()) return lacking("which cannot be loaded");
+  if (!bt.is_whole()) return lacking("and the one here is of another version");
   if (bt.plugin_find("ctf", BT_TRUE, BT_FALSE, BT_TRUE, BT_TRUE, BT_FALSE, &bt.plugin) !=
       BT_PLUGIN_FIND_STATUS_OK)
     return lacking("whose ctf plugin is missing");

@@ -3,6 +3,7 @@
 #include <functional>
 #include <optional>
 #include <string>
+#include <string_view>
 
 #include "formats/lttng/event.h"
 #include "tracedec/result.h"

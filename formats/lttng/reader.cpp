@@ -27,7 +27,6 @@ bool is_file(const fs::path& path) {
 }
 
 bool begins_with(const fs::path& path, bool (*recognise)(Bytes)) {
-  if (!is_file(path)) return false;
   const auto file = open_regular_file(path);
   std::array<std::uint8_t, 64> head{};
   return file && recognise(Bytes(head).first((*file)->read(0, head)));
@@ -195,8 +194,7 @@ Result<Recording> read_file(const std::shared_ptr<File>& /*file*/, const std::st
   if (folder.empty() || !is_trace(folder))
     return Error{
         "is one file of an LTTng trace, which needs its metadata and streams side by side; name the "
-        "session's "
-        "folder, or a tar archive of it"};
+        "session's folder, or a tar archive of it"};
   return read_folder(folder, options);
 }
 
@@ -220,8 +218,7 @@ Result<Recording> read_folder(const std::string& folder, const Options& options)
     if (replay(*calls, *hindsight, *places, receiver) || !should_have_images) return;
     receiver.warn(
         "some functions lie in no image that the trace reports; preload liblttng-ust-dl.so for libraries "
-        "that "
-        "are opened later, and run lttng regenerate statedump before a snapshot or after a rotation");
+        "that are opened later, and run lttng regenerate statedump before a snapshot or after a rotation");
   };
   return recording;
 }

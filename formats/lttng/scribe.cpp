@@ -134,7 +134,7 @@ void Scribe::add_damage(const Damage& damage) {
   account_for_discarded(now_.whole_ns);
   if (now_.open_loss) return;
   now_.open_loss = add_loss(now_.whole_ns, never);
-  add_gap(journal_.losses.size() - 1, damage.cause, damage.offset,
+  add_gap(*now_.open_loss, damage.cause, damage.offset,
           damage.cause == GapCause::file_truncated ? "ends early" : "is damaged");
 }
 

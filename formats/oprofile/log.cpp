@@ -4,7 +4,7 @@
 
 #include <fmt/core.h>
 
-#include "formats/oprofile/sample_path.h"
+#include "formats/oprofile/number.h"
 #include "formats/text/text.h"
 
 namespace tracedec::oprofile {

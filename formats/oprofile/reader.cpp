@@ -6,9 +6,9 @@
 
 #include <fmt/core.h>
 
-#include "core/lines.h"
 #include "formats/oprofile/histogram.h"
 #include "formats/oprofile/log.h"
+#include "formats/oprofile/number.h"
 #include "formats/oprofile/sample_file.h"
 #include "formats/oprofile/sample_path.h"
 #include "formats/text/saved_text.h"
@@ -58,8 +58,6 @@ class Reader {
  private:
   /// None unless it is a regular file.
   std::shared_ptr<File> open(const fs::path& relative) {
-    std::error_code ignored;
-    if (!fs::is_regular_file(folder_ / relative, ignored)) return nullptr;
     const auto file = open_regular_file(folder_ / relative);
     const std::string name = relative.lexically_normal();
     if (file && !name.starts_with("..")) recording_.companions.push_back(name);

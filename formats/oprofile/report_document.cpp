@@ -1,6 +1,6 @@
 #include "formats/oprofile/report_document.h"
 
-#include "formats/oprofile/sample_path.h"
+#include "formats/oprofile/number.h"
 
 namespace tracedec::oprofile {
 namespace {

@@ -1,6 +1,6 @@
 #include "formats/oprofile/sample_path.h"
 
-#include <charconv>
+#include "formats/oprofile/number.h"
 
 namespace tracedec::oprofile {
 namespace {
@@ -33,16 +33,6 @@ std::optional<Code> parse_code(std::string_view text) {
 }
 
 }  // namespace
-
-std::optional<std::uint64_t> number_in(std::string_view text, int base) {
-  constexpr std::string_view blanks = " \t\r\n";
-  text.remove_prefix(std::min(text.find_first_not_of(blanks), text.size()));
-  text = text.substr(0, text.find_last_not_of(blanks) + 1);
-  if (text.starts_with("0x")) return number_in(text.substr(2), 16);
-  std::uint64_t value = 0;
-  const auto [end, error] = std::from_chars(text.begin(), text.end(), value, base);
-  return error == std::errc() && end == text.end() ? std::optional(value) : std::nullopt;
-}
 
 std::optional<SamplePath> parse_sample_path(const std::string& path) {
   std::string_view rest = path;

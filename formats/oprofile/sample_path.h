@@ -37,7 +37,4 @@ struct SamplePath {
 /// None if it is not that of a sample file.
 std::optional<SamplePath> parse_sample_path(const std::string& path);
 
-/// Decimal, or hex after `0x`; blanks around it are allowed.
-std::optional<std::uint64_t> number_in(std::string_view text, int base = 10);
-
 }  // namespace tracedec::oprofile
