@@ -114,7 +114,7 @@ class Excerpts {
     const SourceFile& source = path.empty() ? none : sources_.file(path);
     const auto [entry, is_new] = file_numbers_.try_emplace(path, files_.size());
     if (is_new) used_ += files_.emplace_back(File{string_of(path), source.lines.size()}).path.size();
-    const std::size_t last = line == 0 ? 0 : std::min(line + context_lines, source.lines.size());
+    const std::size_t last = std::min(line + context_lines, source.lines.size());
     for (std::size_t near = line - std::min(line - 1, context_lines); line > 0 && near <= last; ++near) {
       std::string& text = files_[entry->second].text[near];
       if (!text.empty()) continue;

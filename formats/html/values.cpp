@@ -5,6 +5,7 @@
 #include <fmt/format.h>
 
 #include "formats/documents/json.h"
+#include "formats/profiles/amounts.h"
 #include "formats/text/text.h"
 
 namespace tracedec::html {
@@ -24,10 +25,7 @@ std::string array_of(std::span<const std::string> items) {
   return fmt::format("[{}]", fmt::join(items, ","));
 }
 
-Scales::Scales(const Report& report)
-    : weights_(report.measures.common.begin(), report.measures.common.end()), sum_(report.sum) {
-  for (std::size_t i = 0; i < report.measures.counters.size(); ++i) weights_.push_back(counter_weight(i));
-}
+Scales::Scales(const Report& report) : weights_(weights_in(report.measures)), sum_(report.sum) {}
 
 std::string Scales::json(const Weights& weights) const {
   std::string text = "[";

@@ -59,8 +59,7 @@ class FieldForm final : public Form {
       case Field::to: return spelling_.address(row.to);
       case Field::kind: return spelling_.text(row.kind);
       case Field::insn: return spelling_.text(namer.instruction(row));
-      case Field::instructions:
-        return row.instructions > 0 ? std::to_string(row.instructions) : spelling_.unknown();
+      case Field::instructions: return spelling_.number_if(row.instructions > 0, row.instructions);
       case Field::image: return spelling_.text(namer.image(row.ip));
       case Field::sym: return spelling_.function(namer.symbol(row.ip).name);
       case Field::src:

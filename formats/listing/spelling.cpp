@@ -57,7 +57,7 @@ std::string Spelling::frame(const Scope& scope, std::string_view file, std::uint
   const std::string name = function(scope.name);
   if (json) {
     return fmt::format(R"({{"function":{},"file":{},"line":{},"inlined":{}{}}})", name, text(file),
-                       file.empty() ? "null" : std::to_string(line), scope.is_inlined(),
+                       number_if(!file.empty(), line), scope.is_inlined(),
                        inferred ? R"(,"inferred":true)" : "");
   }
   if (!is_readable()) return file.empty() ? name : name + '@' + source(file, line);

@@ -53,6 +53,9 @@ struct Spelling {
   std::string number(const std::optional<Number>& value) const {
     return value ? std::to_string(*value) : unknown();
   }
+  std::string number_if(bool is_known, std::uint64_t value) const {
+    return is_known ? std::to_string(value) : unknown();
+  }
   std::string time(std::optional<std::uint64_t> time_ns) const;
   std::string address(std::uint64_t value) const;
   std::string text(std::string_view value) const;

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <algorithm>
 #include <string>
+#include <vector>
 
 #include "core/profile.h"
 #include "formats/listing/spelling.h"
@@ -9,6 +11,17 @@
 
 /// How the reports word what they have measured.
 namespace tracedec {
+
+/// The common ones, and then the counters.
+inline std::vector<Weight> weights_in(const Measures& measures) {
+  std::vector<Weight> weights(measures.common.begin(), measures.common.end());
+  for (std::size_t i = 0; i < measures.counters.size(); ++i) weights.push_back(counter_weight(i));
+  return weights;
+}
+
+inline double per_cent(std::uint64_t part, std::uint64_t whole) {
+  return 100 * static_cast<double>(part) / static_cast<double>(std::max<std::uint64_t>(whole, 1));
+}
 
 inline std::string amount(Weight weight, std::uint64_t value) {
   return weight == Weight::time ? text::duration(value) : text::grouped(value);

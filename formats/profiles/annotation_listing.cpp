@@ -26,9 +26,7 @@ bool is_decided(const Instruction& instruction) { return instruction.taken + ins
 /// `instructions` is the key of that weight.
 std::string json_weights(const Weights& weights, const Measures& measures, std::string_view instructions,
                          const Spelling& json) {
-  const auto value = [&](Weight weight) {
-    return measures.has(weight) ? std::to_string(weights[weight]) : json.unknown();
-  };
+  const auto value = [&](Weight weight) { return json.number_if(measures.has(weight), weights[weight]); };
   return fmt::format(R"("{}":{},"cycles":{},"samples":{},"time_ns":{},"counters":{})", instructions,
                      value(Weight::instructions), value(Weight::cycles), value(Weight::samples),
                      value(Weight::time), json_counters(weights, measures, json));
@@ -52,7 +50,7 @@ void write_json(const Annotation& body, const Measures& measures, Sources& sourc
         json.address(instruction.address), json.text(instruction.text),
         json.text(instruction.target != nullptr ? instruction.target->name : ""),
         json_weights(instruction.self, measures, "executions", json),
-        decided ? std::to_string(instruction.taken) : json.unknown(),
+        json.number_if(decided, instruction.taken),
         decided ? fmt::format("{}", taken_rate(instruction)) : json.unknown(), json.source(at.file, at.line),
         json.text(at.file.empty() ? "" : sources.file(at.file).line(at.line)), json.frames({&at})));
   }
@@ -104,10 +102,6 @@ class TextWriter {
  private:
   std::string styled(std::string_view text, Style style) const {
     return text::styled(text, style, spelling_.color);
-  }
-
-  static double per_cent(std::uint64_t part, std::uint64_t whole) {
-    return 100 * static_cast<double>(part) / static_cast<double>(std::max<std::uint64_t>(whole, 1));
   }
 
   std::string heading(const Annotation& body) const {

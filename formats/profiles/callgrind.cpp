@@ -6,6 +6,7 @@
 
 #include <fmt/format.h>
 
+#include "formats/profiles/amounts.h"
 #include "formats/text/text.h"
 
 namespace tracedec {
@@ -28,9 +29,7 @@ class Names {
 class Writer {
  public:
   Writer(const CallGraph& graph, Weight first, Sources& sources, Output& output)
-      : graph_(graph), sources_(sources), output_(output) {
-    weights_.assign(graph.measures.common.begin(), graph.measures.common.end());
-    for (std::size_t i = 0; i < graph.measures.counters.size(); ++i) weights_.push_back(counter_weight(i));
+      : graph_(graph), sources_(sources), output_(output), weights_(weights_in(graph.measures)) {
     std::ranges::stable_partition(weights_, [&](Weight weight) { return weight == first; });
   }
 

@@ -14,7 +14,6 @@ using NodeId = Profile::NodeId;
 
 /// A profile's nodes, merged by name.
 struct Flame {
-  NodeId parent = Profile::root;
   const std::string* name = nullptr;
   std::uint64_t weight = 0;
   std::vector<NodeId> children{};
@@ -52,7 +51,7 @@ std::vector<Flame> merge(const Profile& profile, Weight weight, Names& names) {
     flame_of[node] = entry->second;
     if (!is_new) continue;
     flames[parent].children.push_back(entry->second);
-    flames.push_back({parent, &name});
+    flames.push_back({&name});
   }
   for (const Profile::Count& count : profile.counts)
     flames[flame_of[count.node]].weight += count.self[weight];
@@ -65,8 +64,8 @@ void write_folded(const Profile& profile, Weight weight, bool full_names, Output
   Names names(full_names);
   std::vector<Flame> flames = merge(profile, weight, names);
   std::string stack;
-  std::vector<std::pair<NodeId, std::size_t>> to_do{
-      {Profile::root, 0}};  // With the size of its callers' text.
+  // Each with the size of its callers' text.
+  std::vector<std::pair<NodeId, std::size_t>> to_do{{Profile::root, 0}};
   while (!to_do.empty() && output.is_open()) {
     const auto [id, size] = to_do.back();
     to_do.pop_back();

@@ -15,9 +15,7 @@ namespace {
 using listing::Spelling;
 
 std::string json_line(const Latency& row, Weight unit, const Spelling& json) {
-  const auto measured = [&](std::uint64_t amount) {
-    return row.calls > 0 ? std::to_string(amount) : json.unknown();
-  };
+  const auto measured = [&](std::uint64_t amount) { return json.number_if(row.calls > 0, amount); };
   std::vector<std::string> bins;
   bins.reserve(row.histogram.size());
   for (const auto& [from, to, calls] : row.histogram)

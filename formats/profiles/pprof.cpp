@@ -8,6 +8,7 @@
 #include <protozero/pbf_writer.hpp>
 
 #include "formats/documents/json.h"
+#include "formats/profiles/amounts.h"
 #include "formats/text/gzip.h"
 
 namespace tracedec {
@@ -115,9 +116,8 @@ Tree::Tree(const Profile& profile) {
 /// Writes each table's entries when they are first needed, as a message's fields may come in any order.
 class Writer {
  public:
-  Writer(const Profile& profile, Output& output) : profile_(profile), output_(output) {
-    weights_.assign(profile.measures.common.begin(), profile.measures.common.end());
-    for (std::size_t i = 0; i < profile.measures.counters.size(); ++i) weights_.push_back(counter_weight(i));
+  Writer(const Profile& profile, Output& output)
+      : profile_(profile), output_(output), weights_(weights_in(profile.measures)) {
     string("");
   }
 

@@ -14,7 +14,7 @@ using listing::Spelling;
 using Row = Report::Row;
 using text::Column;
 
-constexpr std::array all_weights{Weight::instructions, Weight::cycles, Weight::samples, Weight::time};
+constexpr std::array common_weights{Weight::instructions, Weight::cycles, Weight::samples, Weight::time};
 
 bool has_calls(const Report& report) { return report.measures.calls && report.by != Grouping::line; }
 
@@ -24,7 +24,7 @@ std::string json_line(const Report& report, const Row& row, const Spelling& json
       fmt::format(R"({{"type":"row","name":{},"image":{})", json.text(row.name), json.text(row.image));
   if (report.by == Grouping::line) {
     line += fmt::format(R"(,"file":{},"line":{})", json.text(row.file),
-                        row.file.empty() ? json.unknown() : std::to_string(row.line));
+                        json.number_if(!row.file.empty(), row.line));
   } else if (report.by == Grouping::thread) {
     line += fmt::format(R"(,"pid":{},"tid":{},"comm":{})", json.number(row.thread.pid),
                         json.number(row.thread.tid), json.text(row.thread.comm));
@@ -36,15 +36,13 @@ std::string json_line(const Report& report, const Row& row, const Spelling& json
                         coverages[static_cast<std::size_t>(row.function->coverage)], fmt::join(aliases, ","));
   }
   const Measures& measures = report.measures;
-  line += fmt::format(R"(,"calls":{},"counters":{})",
-                      has_calls(report) ? std::to_string(row.calls) : json.unknown(),
+  line += fmt::format(R"(,"calls":{},"counters":{})", json.number_if(has_calls(report), row.calls),
                       json_counters(row.self, measures, json));
   for (const auto& [prefix, weights] : {std::pair("self", &row.self), std::pair("total", &row.total)}) {
-    for (const Weight weight : all_weights) {
+    for (const Weight weight : common_weights) {
       const bool is_known = measures.has(weight) && (measures.stacks || weights == &row.self);
       line += fmt::format(R"(,"{}_{}{}":{})", prefix, measures.name_of(weight),
-                          weight == Weight::time ? "_ns" : "",
-                          is_known ? std::to_string((*weights)[weight]) : json.unknown());
+                          weight == Weight::time ? "_ns" : "", json.number_if(is_known, (*weights)[weight]));
     }
   }
   if (row.callers.empty()) return line + "}\n";
@@ -59,7 +57,7 @@ std::string json_line(const Report& report, const Row& row, const Spelling& json
 std::string heading(const Report& report, const Ledger& ledger) {
   const std::string_view time_word = report.measures.has(Weight::samples) ? "sampled" : "traced";
   std::vector<std::string> sums;
-  for (const Weight weight : all_weights) {
+  for (const Weight weight : common_weights) {
     if (!report.measures.has(weight)) continue;
     const bool is_estimate = weight == Weight::cycles && ledger.cycles && ledger.cycles->estimated;
     sums.push_back(fmt::format("{} {}{}", amount(weight, report.sum[weight]), is_estimate ? "estimated " : "",
@@ -88,18 +86,17 @@ std::vector<Column> columns_of(const Report& report, std::span<const Row> rows, 
   const auto add = [&](std::string_view title, const auto& cell_of, bool is_number = true) {
     columns.push_back(text::column_of(std::string(title), rows, cell_of, is_number));
   };
-  const auto per_cent = [&](const Weights& weights) {
-    const auto sum = static_cast<double>(std::max<std::uint64_t>(report.sum[report.weight], 1));
-    return fmt::format("{:.2f}%", 100 * static_cast<double>(weights[report.weight]) / sum);
+  const auto share = [&](const Weights& weights) {
+    return fmt::format("{:.2f}%", per_cent(weights[report.weight], report.sum[report.weight]));
   };
   const auto add_weight = [&](Weight weight) {
     add(text::printable(report.measures.name_of(weight)),
         [&](const Row& row) { return amount(weight, row.self[weight]); });
   };
-  add("self", [&](const Row& row) { return per_cent(row.self); });
+  add("self", [&](const Row& row) { return share(row.self); });
   if (report.by != Grouping::thread && report.measures.stacks)
-    add("total", [&](const Row& row) { return per_cent(row.total); });
-  for (const Weight weight : all_weights) {
+    add("total", [&](const Row& row) { return share(row.total); });
+  for (const Weight weight : common_weights) {
     if (report.measures.has(weight) && (weight != Weight::time || report.weight == weight))
       add_weight(weight);
   }

@@ -18,15 +18,17 @@ class SlowCallWriter {
       : median_(median), unit_(unit), measures_(measures), spelling_(spelling), output_(output) {}
 
   void write_json(const SlowCall& call, std::size_t rank) {
-    const auto timed = [&](std::uint64_t time_ns) { return known(call.off_cpu_ns.has_value(), time_ns); };
+    const auto timed = [&](std::uint64_t time_ns) {
+      return spelling_.number_if(call.off_cpu_ns.has_value(), time_ns);
+    };
     std::vector<std::string> callees;
     for (const Callee& callee : call.callees) {
       const bool is_own = callee.name.empty();
       callees.push_back(fmt::format(
           R"({{"name":{},"depth":{},"calls":{},"median_calls":{},"duration":{},"median":{},"difference":{},)"
           R"("traced_ns":{}}})",
-          spelling_.text(callee.name), callee.depth, known(!is_own, callee.calls),
-          known(!is_own, callee.median_calls), callee.spent[unit_], callee.median_spent[unit_],
+          spelling_.text(callee.name), callee.depth, spelling_.number_if(!is_own, callee.calls),
+          spelling_.number_if(!is_own, callee.median_calls), callee.spent[unit_], callee.median_spent[unit_],
           static_cast<std::int64_t>(callee.spent[unit_] - callee.median_spent[unit_]),
           timed(callee.spent.traced.traced_ns)));
     }
@@ -41,8 +43,9 @@ class SlowCallWriter {
         call.spent[unit_], median_, spelling_.number(call.from_ns), spelling_.number(call.to_ns),
         spelling_.text(window(call)), timed(call.spent.wall_ns - call.off_cpu_ns.value_or(0)),
         timed(call.off_cpu_ns.value_or(0)), timed(traced.traced_ns), spelling_.number(call.switches),
-        known(measures_.has(Weight::instructions), traced.instructions),
-        known(measures_.has(Weight::cycles), traced.cycles), stack(call), fmt::join(callees, ",")));
+        spelling_.number_if(measures_.has(Weight::instructions), traced.instructions),
+        spelling_.number_if(measures_.has(Weight::cycles), traced.cycles), stack(call),
+        fmt::join(callees, ",")));
   }
 
   void write_text(const SlowCall& call, std::size_t rank) {
@@ -71,10 +74,6 @@ class SlowCallWriter {
   }
 
  private:
-  std::string known(bool is_known, std::uint64_t value) const {
-    return is_known ? std::to_string(value) : spelling_.unknown();
-  }
-
   static std::string window(const SlowCall& call) {
     return call.from_ns && call.to_ns ? text::seconds(call.window_ns) + ',' + text::seconds(*call.to_ns) : "";
   }
