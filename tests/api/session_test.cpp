@@ -81,10 +81,6 @@ Result<Session> open_percpu(Options options = {}) {
   return Session::open(test::testdata("pt-percpu/perf.data"), std::move(options));
 }
 
-std::span<const std::uint8_t> bytes_of(std::string_view text) {
-  return {reinterpret_cast<const std::uint8_t*>(text.data()), text.size()};
-}
-
 TEST_CASE("a stage of one's own gets the flow of trace and code in memory") {
   for (const Engine engine : {Engine::automatic, Engine::reference, Engine::verify}) {
     AddressList list;
@@ -120,9 +116,9 @@ TEST_CASE("code beyond an image's size is a gap, not an error") {
 TEST_CASE("an ELF file in memory is mapped by its segments, wherever its bytes lie") {
   const std::string recording = test::read_file(test::testdata("pt-demo/perf.data"));
   const std::string shifted = ' ' + test::read_file(test::testdata("pt-demo/demo"));
-  const Options options{.images = {{.path = "given", .bytes = bytes_of(shifted).subspan(1)}}};
+  const Options options{.images = {{.path = "given", .bytes = test::bytes_of(shifted).subspan(1)}}};
   AddressList list;
-  CHECK(run(Session::open_memory(bytes_of(recording), options), list).instructions == 124'244);
+  CHECK(run(Session::open_memory(test::bytes_of(recording), options), list).instructions == 124'244);
   CHECK(list.image == "given");
 }
 
@@ -278,7 +274,7 @@ TEST_CASE("errors are values that name what is wrong") {
   CHECK(fails_with(Session::open(test::testdata("workloads")), "is a folder"));
   CHECK(fails_with(Session::open_memory({}), "empty"));
   CHECK(fails_with(Session::open_memory(code), "not a recording"));
-  CHECK(fails_with(Session::open_memory(bytes_of("PERFILE2 and no more")), "the recording in memory"));
+  CHECK(fails_with(Session::open_memory(test::bytes_of("PERFILE2 and no more")), "the recording in memory"));
   CHECK(fails_with(Session::open_memory(trace, {.raw_protocol = "morse"}), "morse"));
   CHECK(fails_with(Session::open_memory(trace, {.registers = {{"colour", 1}}}), "colour"));
   CHECK(fails_with(Session::open_memory(trace, {.images = {{.path = test::testdata("absent")}}}),

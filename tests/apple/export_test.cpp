@@ -4,6 +4,7 @@
 #include <nlohmann/json.hpp>
 
 #include "exports.h"
+#include "support/text.h"
 
 namespace tracedec::test::xctrace {
 namespace {
@@ -139,8 +140,7 @@ TEST_CASE("an export opens after blank lines, and as UTF-16 that says it is UTF-
 }
 
 TEST_CASE("a row past a limit is a gap, and the next is read") {
-  std::string nested;
-  for (int depth = 0; depth < 1001; ++depth) nested += "<a>";
+  const std::string nested = repeated("<a>", 1001);
   const std::string filler(9 << 20, 'x');
   for (const std::string& bad : {nested, "<a>" + filler, "<a b='" + filler}) {
     const Export input(document(profile(sample("<sentinel/>") + "<row>" + bad + sample("<sentinel/>"))));

@@ -59,7 +59,7 @@ struct Build {
         split(shell_output("llvm-dwarfdump-19 --uuid " + word(binary) + " | tr -d - | tr A-F a-f"), ' ')[1];
     for (const std::string& line :
          split(shell_output("llvm-objdump-19 -d -j __text " + word(binary) + " | grep -E '^[0-9a-f]+:'")))
-      addresses.push_back(std::stoull(line, nullptr, 16));
+      addresses.push_back(hex(line));
   }
 
   /// A sample at each instruction.
@@ -206,7 +206,7 @@ TEST_CASE("without a dSYM, names are those of llvm-nm, and stripped functions ke
     std::map<std::uint64_t, std::string> names;
     for (const std::string& line : split(shell_output("llvm-nm-19 " + word(build->binary) +
                                                       " | sed -n 's/ [Tt] _/ /p' | llvm-cxxfilt-19")))
-      names[std::stoull(line, nullptr, 16)] = line.substr(line.find(' ') + 1);
+      names[hex(line)] = line.substr(line.find(' ') + 1);
     Stacks named;
     Stacks stripped;
     for (const std::uint64_t address : build->addresses) {

@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 
 #include "formats/xml/parser.h"
+#include "support/text.h"
 
 namespace tracedec::test {
 namespace {
@@ -21,8 +22,7 @@ struct Log final : xml::Parser {
   }
 
   std::string of(std::string_view document) {
-    const auto fault =
-        parse(*borrow_memory({reinterpret_cast<const std::uint8_t*>(document.data()), document.size()}));
+    const auto fault = parse(*borrow_memory(bytes_of(document)));
     return fault ? fmt::format("{} {} {} {}", text, fault->offset, fault->cause, fault->is_cut) : text;
   }
 
@@ -49,8 +49,7 @@ TEST_CASE("plain rows read as with expat, whatever is around them") {
                            "<t/>{0}", "<?xml version='1.0' encoding='ISO-8859-1'?><t>{0}</t>",
                            "<!DOCTYPE t [<!ATTLIST b x CDATA 'y'>]><t>{0}</t>", "<t><row>{0}</row>{0}</t>"})
     compare(fmt::format(fmt::runtime(form), row));
-  std::string many;
-  for (int i = 0; i < 3000; ++i) many += row;
+  const std::string many = repeated(row, 3000);
   compare("<t>" + many + "<row>" + std::string(70000, 'x') + "</row>" + many + "</u>");
 }
 

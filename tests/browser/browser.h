@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <string>
 
 #include <nlohmann/json.hpp>
@@ -8,6 +9,12 @@
 #include "support/shell.h"
 
 namespace tracedec::test {
+
+/// The digits that a text begins with, as in "1,234 samples".
+inline std::uint64_t number(std::string text) {
+  std::erase(text, ',');
+  return std::stoull(text);
+}
 
 /// Runs a script of this folder, which drives Chromium, and gives what it saw.
 inline nlohmann::json seen_by(const std::string& script, const std::string& arguments) {

@@ -11,19 +11,12 @@
 
 #include "browser/browser.h"
 #include "recorded/recorded.h"
+#include "support/truth.h"
 
 namespace tracedec::test {
 namespace {
 
 using nlohmann::json;
-
-/// The digits that a text begins with, as in "1,234 samples".
-std::uint64_t number(std::string text) {
-  std::erase(text, ',');
-  return std::stoull(text);
-}
-
-json truth_of(std::string_view name) { return json::parse(read_file(testdata(name) / "truth.json")); }
 
 /// Makes a report, and gives its path as an argument.
 std::string page(const ScratchFolder& folder, std::string_view name, const std::string& arguments) {
@@ -222,7 +215,7 @@ std::vector<std::uint64_t> addresses_in(const std::string& binary, const std::st
   std::vector<std::uint64_t> addresses;
   for (const std::string& line :
        split(shell_output(fmt::format("nm -n {} | grep ' T {}'", word(binary), pattern))))
-    addresses.push_back(std::stoull(line, nullptr, 16) + 1);
+    addresses.push_back(hex(line) + 1);
   return addresses;
 }
 

@@ -7,6 +7,7 @@
 
 #include "browser/browser.h"
 #include "recorded/recorded.h"
+#include "support/truth.h"
 
 namespace tracedec::test {
 namespace {
@@ -29,23 +30,16 @@ void _start(void) {
   __asm__ volatile("syscall" : : "a"(60), "D"(0));
 })";
 
-std::uint64_t number(std::string shown) {
-  std::erase(shown, ',');
-  return std::stoull(shown);
-}
-
 std::uint64_t self_sum(const json& rows) {
   std::uint64_t sum = 0;
   for (const json& row : rows) sum += number(row["self"]);
   return sum;
 }
 
-json truth_of(std::string_view name) { return json::parse(read_file(testdata(name) / "truth.json")); }
-
 /// All files are opened in one browser, which is slow to start.
 struct Views {
   Views() {
-    Recorded small("gcc -O1 -g -static -nostdlib " + word(folder.write("program.c", source)));
+    Recorded small("gcc -O1 -g -static -nostdlib", source);
     shell_output(
         fmt::format("objcopy --redefine-sym {} {}", word("odd=<b>\"\\\x01\xff"), word(small.binary)));
     const std::string traced = small.record({.pt = {.cyc = true}});

@@ -20,12 +20,6 @@ void _start(void) {
 }
 )";
 
-std::string replaced(std::string text, std::string_view old, std::string_view with) {
-  for (std::size_t at = 0; (at = text.find(old, at)) != std::string::npos; at += with.size())
-    text.replace(at, old.size(), with);
-  return text;
-}
-
 std::vector<std::string> every_command(const std::string& name) {
   std::vector<std::string> commands{"info",
                                     "info --format json",

@@ -10,16 +10,13 @@
 
 #include "generator/pt_perf_file.h"
 #include "support/program.h"
+#include "support/truth.h"
 
 namespace tracedec::test {
 namespace {
 
 using nlohmann::json;
 using Lines = std::vector<std::string>;
-
-json truth_of(std::string_view name) { return json::parse(read_file(testdata(name) / "truth.json")); }
-
-std::string output(const std::string& arguments) { return shell_output(program + arguments); }
 
 json summary(const std::string& arguments) {
   return json::parse(output("decode --show none --summary -" + arguments));

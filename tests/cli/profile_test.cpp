@@ -9,6 +9,7 @@
 #include <nlohmann/json.hpp>
 
 #include "recorded/traced_program.h"
+#include "support/truth.h"
 
 namespace tracedec::test {
 namespace {
@@ -45,7 +46,7 @@ TEST_CASE("a function, and the next one that holds an inlined copy of it, each g
   REQUIRE(program.range_of("first").second == program.range_of("second").first);
 
   const auto keys = std::views::keys(program.executions);
-  const auto stacks = symbolized(program.recorded.binary, {keys.begin(), keys.end()});
+  const auto stacks = symbolized(program.binary, {keys.begin(), keys.end()});
   Counts real;
   Counts innermost;
   Counts lines;
@@ -121,7 +122,7 @@ TEST_CASE("code past the size of its symbol is reported, and not charged to that
   CHECK(std::ranges::count(symbols["cases"], expected) == 1);
   CHECK(symbols["named"].get<std::uint64_t>() + symbols["unnamed"].get<std::uint64_t>() +
             symbols["out_of_range"].get<std::uint64_t>() ==
-        program.recorded.truth.threads[0].instructions);
+        program.truth.threads[0].instructions);
 }
 
 TEST_CASE("running past a symbol's end leaves its frame once") {
@@ -162,7 +163,7 @@ int main(void) {
 
 TEST_CASE("calls are entries: not rounds of a loop, parts that were split off, or retpolines") {
   const TracedProgram program(entries, "-mindirect-branch=thunk-inline -fcf-protection=none");
-  REQUIRE(contains(shell_output("nm " + word(program.recorded.binary)), "split.part.0"));
+  REQUIRE(contains(shell_output("nm " + word(program.binary)), "split.part.0"));
   auto rows = program.rows("--by inline");
   CHECK(rows["spin"]["calls"] == 1);
   CHECK(rows["split"]["calls"] == 11);
@@ -194,7 +195,7 @@ std::uint64_t sum_of(const std::vector<json>& objects, const char* key) {
 TEST_CASE("every grouping, and the folded stacks, add up to what ran") {
   for (const char* name : {"pt-demo", "pt-percpu", "etm-demo"}) {
     CAPTURE(name);
-    const json truth = json::parse(read_file(testdata(name) / "truth.json"));
+    const json truth = truth_of(name);
     for (const char* by : {"function", "inline", "line", "image", "thread"}) {
       const auto rows = objects_from(fmt::format("report --by {}{}", by, recording(name)));
       CHECK(sum_of(rows, "self_instructions") == truth["instructions"]);
@@ -204,7 +205,7 @@ TEST_CASE("every grouping, and the folded stacks, add up to what ran") {
     CHECK(shell_output(program + "export --to folded" + recording(name) +
                        "| awk '{ n += $NF } END { print n }'") == truth["instructions"].dump() + '\n');
   }
-  const json truth = json::parse(read_file(testdata("pt-percpu/truth.json")));
+  const json truth = truth_of("pt-percpu");
   for (const json& row : objects_from("report --by thread" + recording("pt-percpu"))) {
     const auto thread =
         std::ranges::find(truth["threads"], row["tid"], [](const json& one) { return one["tid"]; });

@@ -32,7 +32,7 @@ std::vector<Check> true_stacks(const Recorded& detours) {
   for (const std::string& line : split(read_file(detours.folder / "stacks"))) {
     const std::vector<std::string> words = split(line, ' ');
     for (const std::string& offset : std::span(words).subspan(1)) {
-      calls.push_back(std::stoull(offset, nullptr, 16) - 1);
+      calls.push_back(hex(offset) - 1);
       owners.push_back(checks.size());
     }
     checks.push_back({words.front(), {}});

@@ -8,15 +8,12 @@
 #include <nlohmann/json.hpp>
 
 #include "recorded/recorded.h"
+#include "support/truth.h"
 
 namespace tracedec::test {
 namespace {
 
 using nlohmann::json;
-
-std::string output(const std::string& arguments) { return shell_output(program + arguments); }
-
-json truth_of(std::string_view name) { return json::parse(read_file(testdata(name) / "truth.json")); }
 
 /// The sum of a listing's one column.
 std::uint64_t column_sum(const std::string& arguments) {
@@ -177,11 +174,10 @@ TEST_CASE("the last samples are whole") {
 }
 
 TEST_CASE("text shortens templates unless asked not to, and JSON never does") {
-  const ScratchFolder folder;
-  Recorded recorded("g++ -O1 " +
-                    word(folder.write("a.cpp",
-                                      "template <class T> __attribute__((noipa)) T same(T x) { return x; }\n"
-                                      "int main() { return same(0); }")));
+  Recorded recorded("g++ -O1",
+                    "template <class T> __attribute__((noipa)) T same(T x) { return x; }\n"
+                    "int main() { return same(0); }",
+                    "a.cpp");
   const std::string report = "report --within same" + recorded.record({});
   CHECK(contains(output(report), " int same<...>(int)\n"));
   CHECK(contains(output(report + "--full-names"), " int same<int>(int)\n"));

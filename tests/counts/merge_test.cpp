@@ -58,9 +58,9 @@ TEST_CASE_FIXTURE(Workbench, "merged shards have the whole's own columns and led
 
 TEST_CASE_FIXTURE(Workbench, "counts give the true instructions, and the exports that the recording gives") {
   const TracedProgram traced(source, "-Wl,--emit-relocs", {.pt = {.psb_period = 2048, .cyc = true}});
-  REQUIRE(traced.recorded.truth.trace_bytes > 3 * 64 * 1024);
+  REQUIRE(traced.truth.trace_bytes > 3 * 64 * 1024);
   export_shards(traced.recording, 4);
-  const std::string counts = " all.counts --symfs " + word(traced.recorded.folder / "recording/symfs");
+  const std::string counts = " all.counts --symfs " + word(traced.folder / "recording/symfs");
 
   CHECK(output("tracedec report" + counts +
                R"( --format jsonl | jq 'select(.name == "steps").self_instructions')") ==
@@ -71,7 +71,7 @@ TEST_CASE_FIXTURE(Workbench, "counts give the true instructions, and the exports
     const std::string line = "tracedec " + command;
     CHECK(output(line + counts) == output(line + traced.recording));
   }
-  const std::string instructions = std::to_string(traced.recorded.truth.threads[0].instructions);
+  const std::string instructions = std::to_string(traced.truth.threads[0].instructions);
   CHECK(contains(
       output("tracedec export --to callgrind" + counts + " -o out; callgrind_annotate out | tr -d ,"),
       instructions));
@@ -106,7 +106,7 @@ TEST_CASE_FIXTURE(Workbench, "one file adds up wherever it was loaded and whatev
   SUBCASE("by its build id") {}
   SUBCASE("by its contents") { build_id = "none"; }
   output("gcc -shared -nostdlib f.s -o one.so -Wl,--build-id=" + build_id + "; cp one.so two.so");
-  const std::uint64_t entry = std::stoull(output("nm one.so | grep ' f$'"), nullptr, 16);
+  const std::uint64_t entry = hex(output("nm one.so | grep ' f$'"));
   for (const auto& [name, base] : {std::pair("one", 0x10000), std::pair("two", 0x7650000)}) {
     const generator::Bytes trace = trace_at(base + entry);
     folder.write("trace", std::string(trace.begin(), trace.end()));

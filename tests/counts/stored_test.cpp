@@ -4,6 +4,7 @@
 #include <nlohmann/json.hpp>
 
 #include "formats/documents/json.h"
+#include "support/truth.h"
 #include "workbench.h"
 
 namespace tracedec::test {
@@ -23,7 +24,7 @@ TEST_CASE_FIXTURE(Workbench, "counts of version 1 open") {
     const std::string command = fmt::format("tracedec export --to llvm-profgen --binary {}", binary);
     CHECK(output(fmt::format("{}{}{}", command, stored, images)) == output(command + recording(name)));
   }
-  const auto truth = nlohmann::json::parse(read_file(testdata("pt-lossy/truth.json")));
+  const auto truth = truth_of("pt-lossy");
   CHECK(output("tracedec merge -o again --summary -" + stored + "| jq '.gaps | length'") ==
         fmt::format("{}\n", truth["threads"][0]["losses"].size()));
   CHECK(own_columns("again" + images) == own_columns(stored + images));

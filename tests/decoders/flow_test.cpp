@@ -3,6 +3,7 @@
 #include <doctest/doctest.h>
 
 #include "scenario.h"
+#include "support/text.h"
 
 namespace tracedec::test {
 
@@ -145,8 +146,7 @@ TEST_CASE("a packet that ends like a PSB does not move the sync point") {
 }
 
 TEST_CASE("straight code longer than the longest block") {
-  std::string nops;
-  for (int i = 0; i < 10'000; ++i) nops += "90";
+  const std::string nops = repeated("90", 10'000);
   Scenario code("a: bytes " + nops + "; b: jmp*; c: syscall");
   code.agreed_flow("psb(a) tip(a) psb(0x2500) tip(c) pgd");
   CHECK(code.ledger.instructions == 2 * 10'001 + 1);

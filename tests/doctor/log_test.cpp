@@ -16,9 +16,7 @@
 namespace tracedec::test {
 namespace {
 
-doctor::Diagnosis diagnosed(std::string_view log) {
-  return doctor::diagnose_log({reinterpret_cast<const std::uint8_t*>(log.data()), log.size()});
-}
+doctor::Diagnosis diagnosed(std::string_view log) { return doctor::diagnose_log(bytes_of(log)); }
 
 std::string ids(std::string_view log) {
   std::string all;
@@ -28,12 +26,6 @@ std::string ids(std::string_view log) {
 }
 
 std::string shown(std::string_view log) { return doctor::as_text(std::array{diagnosed(log)}, false); }
-
-std::string replaced(std::string_view text, char old, std::string_view with) {
-  std::string result;
-  for (const char c : text) result += c == old ? with : std::string_view(&c, 1);
-  return result;
-}
 
 std::vector<std::string> as_passed_on(const std::string& log) {
   std::string upper = log;
@@ -47,13 +39,13 @@ std::vector<std::string> as_passed_on(const std::string& log) {
     (narrow += log[i]) += i % 61 == 60 ? "\n" : "";
   }
   return {log,
-          replaced(log, '\n', "\\n"),
+          replaced(log, "\n", "\\n"),
           "Hello,\nthis is what I get:\n\n" + log + "\nAny idea?\n",
-          replaced(log, '\n', " "),
-          "> > " + replaced(replaced(log, '\n', " "), ' ', "\n> > "),
-          "\xef\xbb\xbf" + replaced(log, '\n', "\r\n"),
-          replaced(log, ' ', "\033[0m \033[1;31m"),
-          replaced(log, ' ', "\xc2\xa0"),
+          replaced(log, "\n", " "),
+          "> > " + replaced(replaced(log, "\n", " "), " ", "\n> > "),
+          "\xef\xbb\xbf" + replaced(log, "\n", "\r\n"),
+          replaced(log, " ", "\033[0m \033[1;31m"),
+          replaced(log, " ", "\xc2\xa0"),
           upper,
           little,
           big,

@@ -19,8 +19,6 @@ namespace fs = std::filesystem;
 using Pair = std::pair<std::uint64_t, std::uint64_t>;
 using Table = std::map<Pair, std::uint64_t>;
 
-std::uint64_t hex(const std::string& text) { return std::stoull(text, nullptr, 16); }
-
 /// What `--to bolt` writes, without the edges that have an end outside.
 struct Exported {
   explicit Exported(const std::string& text) {
@@ -173,7 +171,7 @@ std::set<std::string> files_in(const fs::path& folder) {
 
 TEST_CASE("processes with different layouts add up") {
   const BuiltProgram traced("clang-19 -O2 -pie");
-  const std::string binary = traced.recorded.binary;
+  const std::string binary = traced.binary;
   const fs::path both = traced.folder / "both";
   generator::generate({.programs = {{binary}, {binary}}, .output = both, .cpus = 2, .switch_period = 5000});
   const std::string arguments =
@@ -202,7 +200,7 @@ int main(void) {
   return one == two || one(two(two(0))) != 3;
 }
 )");
-  REQUIRE(traced.recorded.truth.threads[0].exit_status == 0);
+  REQUIRE(traced.truth.threads[0].exit_status == 0);
   const Exported exported(shell_output(program + "export --to bolt --binary libtwice.so" + traced.recording));
   CHECK(exported.ranges.size() == 1);
   CHECK(sum(exported.ranges) == 3);
@@ -220,7 +218,7 @@ TEST_CASE("no command or source path leads into a pack, which is unpacked only f
   CHECK(contains(exported.err, "was read from an archive"));
   CHECK(next_commands(exported).at(0).starts_with(fmt::format("perf2bolt {} ", Recorded::image)));
   CHECK(from_pack("lcov").status == 0);
-  CHECK(contains(read_file(traced.folder / "out"), fmt::format("SF:{}\n", traced.source)));
+  CHECK(contains(read_file(traced.folder / "out"), fmt::format("SF:{}\n", traced.source_file)));
 }
 
 /// A program and two libraries that share their file name.
@@ -281,7 +279,7 @@ TEST_CASE("binaries are chosen by name, or all written to a folder") {
   CHECK(contains(blocked.err, "program.preagg: cannot write"));
   CHECK(next_commands(blocked).empty());
 
-  fs::remove(traced.recorded.folder / ("recording/symfs" + namesakes.two));
+  fs::remove(traced.folder / ("recording/symfs" + namesakes.two));
   fs::remove(namesakes.two);
   CHECK(contains(traced.export_to("bolt", "none", "--binary " + word(namesakes.two)).err,
                  "its file is missing"));

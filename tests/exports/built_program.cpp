@@ -43,9 +43,7 @@ int line_of(std::string_view source, std::string_view text) {
 
 BuiltProgram::BuiltProgram(const std::string& compile, const generator::Plan& plan, std::string_view text,
                            std::string_view file_name)
-    : source(folder.write(file_name, text)),
-      recorded(fmt::format("{} {}", compile, word(source))),
-      recording(recorded.record(plan)) {}
+    : Recorded(compile, text, file_name), recording(record(plan)) {}
 
 Finished BuiltProgram::export_to(std::string_view format, std::string_view name,
                                  std::string_view options) const {

@@ -17,7 +17,7 @@ extern const std::string_view counting_program;
 int line_of(std::string_view source, std::string_view text);
 
 /// A C program that is compiled and recorded.
-struct BuiltProgram {
+struct BuiltProgram : Recorded {
   /// `compile` lacks the source file.
   explicit BuiltProgram(const std::string& compile, const generator::Plan& plan = {},
                         std::string_view text = counting_program, std::string_view file_name = "program.c");
@@ -25,9 +25,6 @@ struct BuiltProgram {
   /// Exports to a file or folder of that name in the scratch folder.
   Finished export_to(std::string_view format, std::string_view name, std::string_view options = {}) const;
 
-  ScratchFolder folder;
-  std::string source;
-  Recorded recorded;
   std::string recording;
 };
 

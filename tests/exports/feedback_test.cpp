@@ -128,13 +128,13 @@ TEST_CASE("a trace of an lld-linked PIE leads to working programs, rebuilt by cl
   const std::string compile = clang + "-fuse-ld=lld -pie -fdebug-info-for-profiling";
   const BuiltProgram traced(compile);
   const auto status_of = [](const std::string& binary) { return shell(word(binary) + " two three").status; };
-  const int status = status_of(traced.recorded.binary);
+  const int status = status_of(traced.binary);
   REQUIRE(status > 0);
   REQUIRE(status < 200);
 
   run_next(traced.export_to("llvm-profgen", "ranges"));
   const std::string rebuild = fmt::format("{} -fprofile-sample-use={} {}", compile,
-                                          word(traced.folder / "ranges.prof"), word(traced.source));
+                                          word(traced.folder / "ranges.prof"), word(traced.source_file));
   const std::string remarks = shell_output(
       fmt::format("{} -Rpass-analysis=sample-profile -o {} 2>&1", rebuild, word(traced.folder / "rebuilt")));
   CHECK(contains(remarks, "Applied 1000 samples from profile (offset: 1"));
@@ -143,11 +143,10 @@ TEST_CASE("a trace of an lld-linked PIE leads to working programs, rebuilt by cl
   CHECK(status_of(traced.folder / "rebuilt") == status);
 
   run_next(traced.export_to("bolt", "edges"));
-  const std::string said = shell_output(
-      fmt::format("{}llvm-bolt {} -data={} -o {} -reorder-blocks=ext-tsp -reorder-functions=cdsort "
-                  "-split-functions -split-all-cold -print-cfg -print-only=work 2>&1",
-                  with_llvm, word(traced.recorded.binary), word(traced.folder / "edges.fdata"),
-                  word(traced.folder / "bolted")));
+  const std::string said = shell_output(fmt::format(
+      "{}llvm-bolt {} -data={} -o {} -reorder-blocks=ext-tsp -reorder-functions=cdsort "
+      "-split-functions -split-all-cold -print-cfg -print-only=work 2>&1",
+      with_llvm, word(traced.binary), word(traced.folder / "edges.fdata"), word(traced.folder / "bolted")));
   INFO(said);
   CHECK(number_in(said, R"(Exec Count +: (\d+))") == 1000);
   CHECK_FALSE(contains(said, "invalid (possibly stale) profile"));
@@ -172,8 +171,7 @@ void upper(void);
 int main(void) { upper(); upper(); return 0; }
 )");
   REQUIRE(traced.export_to("bolt", "edges").status == 0);
-  const auto upper =
-      std::stoul(shell_output("nm " + word(traced.recorded.binary) + " | grep upper"), nullptr, 16);
+  const auto upper = std::stoul(shell_output("nm " + word(traced.binary) + " | grep upper"), nullptr, 16);
   const std::string edges = read_file(traced.folder / "edges");
   CHECK(
       contains(edges, fmt::format("F {:x} {:x} 2\nF {:x} {:x} 2\n", upper, upper + 1, upper + 2, upper + 3)));
@@ -189,7 +187,7 @@ TEST_CASE("the commands hold for awkward names, and for debug information in ano
                                             word(traced.folder.path()), program, traced.recording));
   CHECK(contains(dashed.err, " -p ./-x "));
 
-  const std::string copy = traced.recorded.folder / (std::string("recording/symfs") + Recorded::image);
+  const std::string copy = traced.folder / (std::string("recording/symfs") + Recorded::image);
   shell_output(
       fmt::format("llvm-objcopy-19 --only-keep-debug {0} {1} && "
                   "llvm-objcopy-19 --strip-debug --add-gnu-debuglink={1} {0}",

@@ -85,7 +85,7 @@ TEST_CASE("the lines that ran are those of the true addresses and their inlined 
     std::set<std::uint64_t> ran;
     for (const std::string& line :
          split(read_file(folder / generator::address_list_name(truth.threads[0].tid))))
-      ran.insert(std::stoull(line, nullptr, 16));
+      ran.insert(hex(line));
     std::set<int> expected;
     for (const auto& stack : symbolized(binary, {ran.begin(), ran.end()})) {
       for (const SourceFrame& frame : stack) {
@@ -137,7 +137,7 @@ TEST_CASE("genhtml reads it all, and finds sources that have moved") {
       traced.export_to("lcov", "out.info", "--binary program --source-map /built/../elsewhere=/");
   CHECK_FALSE(contains(found.err, "will not find"));
   const Covered covered(read_file(traced.folder / "out.info"), "program.c");
-  CHECK(covered.path == traced.source);
+  CHECK(covered.path == traced.source_file);
   const std::string said = shell_output(next_commands(found).at(0) + " --branch-coverage 2>&1");
   INFO(said);
   const auto hit = std::ranges::count_if(covered.lines, [](const auto& line) { return line.second > 0; });

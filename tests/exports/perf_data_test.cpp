@@ -9,6 +9,7 @@
 
 #include "generator/pt_packets.h"
 #include "recorded/recorded.h"
+#include "support/truth.h"
 
 namespace tracedec::test {
 namespace {
@@ -73,10 +74,10 @@ void _start(void) {
 /// In a short trace, no time then passes.
 const generator::Plan no_cycles{.pt = {.mtc = false}};
 
-struct Small : ScratchFolder, Recorded {
+struct Small : Recorded {
   explicit Small(int depth = 0)
-      : Recorded(fmt::format("gcc -O1 -g -static-pie -fPIE -nostdlib -Wl,--build-id -DDEPTH={} {}", depth,
-                             word(write("program.c", source)))) {}
+      : Recorded(fmt::format("gcc -O1 -g -static-pie -fPIE -nostdlib -Wl,--build-id -DDEPTH={}", depth),
+                 source) {}
 
   std::string symfs() const { return folder / "recording/symfs"; }
 };
@@ -153,7 +154,7 @@ TEST_CASE("perf-data: without cycles, periods add up to each thread's instructio
 
 TEST_CASE("perf-data: gaps are trace errors, and inferred callers have their return addresses") {
   const Exported samples("--period 100i" + recording("pt-lossy"), testdata("pt-lossy"));
-  const json truth = json::parse(read_file(testdata("pt-lossy/truth.json")));
+  const json truth = truth_of("pt-lossy");
   CHECK(split(samples.perf("script -F ip", "| grep 'instruction trace error'")).size() ==
         truth["threads"][0]["losses"].size());
 
@@ -164,7 +165,7 @@ TEST_CASE("perf-data: gaps are trace errors, and inferred callers have their ret
                                           "| awk '!NF { n = 0 } NF == 1 && n++ { print $1 }' | sort -u"));
   CHECK(callers.size() > 5);
   for (const std::string& offset : callers)
-    CHECK(contains(after_calls, fmt::format("{:x}:", 0x400000 + std::stoull(offset, nullptr, 16))));
+    CHECK(contains(after_calls, fmt::format("{:x}:", 0x400000 + hex(offset))));
 }
 
 TEST_CASE("perf-data: --depth charges the caller, and a chain too long for a record keeps its inner part") {

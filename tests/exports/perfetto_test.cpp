@@ -10,6 +10,7 @@
 
 #include "generator/pt_packets.h"
 #include "recorded/recorded.h"
+#include "support/truth.h"
 
 namespace tracedec::test {
 namespace {
@@ -200,9 +201,7 @@ void _start(void) {
   __asm__ volatile("syscall" : : "a"(60), "D"(0));
 })";
 
-std::string compile(const ScratchFolder& folder, std::string_view flags) {
-  return fmt::format("gcc -O1 -static -nostdlib {} {}", flags, word(folder.write("program.c", source)));
-}
+const std::string gcc = "gcc -O1 -static -nostdlib ";
 
 /// An argument for a bare stream and its flat code at 0x1000.
 std::string bare(const ScratchFolder& folder, const generator::Bytes& trace, std::string_view code) {
@@ -212,8 +211,7 @@ std::string bare(const ScratchFolder& folder, const generator::Bytes& trace, std
 }
 
 TEST_CASE("perfetto: each call and inlined call is a slice in its caller, with its source and counts") {
-  const ScratchFolder folder;
-  Recorded program(compile(folder, "-g -DDEPTH=3"));
+  Recorded program(gcc + "-g -DDEPTH=3", source);
   const Imported trace(program.record({.pt = {.cyc = true}}));
   Counts seen;
   for (const Slice& slice : trace.slices) {
@@ -235,7 +233,7 @@ TEST_CASE("perfetto: each call and inlined call is a slice in its caller, with i
 TEST_CASE("perfetto: each thread has a track, and the file is the same for any number of workers") {
   const Imported trace("--depth 3" + recording("pt-percpu"));
   Counts truth;
-  const json all = json::parse(read_file(testdata("pt-percpu/truth.json")));
+  const json all = truth_of("pt-percpu");
   for (const json& thread : all["threads"]) {
     truth[fmt::format("{0} {1}/{0} {1}", thread["comm"].get<std::string>(), thread["tid"].get<int>())] =
         thread["instructions"];
@@ -247,7 +245,7 @@ TEST_CASE("perfetto: each thread has a track, and the file is the same for any n
 }
 
 TEST_CASE("perfetto: gaps are instants between cut and inferred slices, also with --min-duration") {
-  const json truth = json::parse(read_file(testdata("pt-lossy/truth.json")));
+  const json truth = truth_of("pt-lossy");
   const Imported trace("--min-duration 100ns" + recording("pt-lossy"));
   std::vector<std::string> causes;
   for (const Slice& gap : trace.in("gap")) {
@@ -312,15 +310,13 @@ TEST_CASE("perfetto: a trace without time or threads has a nanosecond for each i
 }
 
 TEST_CASE("perfetto: slices have a width even if the trace has only one timestamp") {
-  const ScratchFolder folder;
-  Recorded program(compile(folder, "-DDEPTH=0"));
+  Recorded program(gcc + "-DDEPTH=0", source);
   const Imported trace(program.record({.pt = {.mtc = false}}));
   CHECK(trace.slices.at(0).end - trace.slices.at(0).begin == program.truth.threads[0].instructions);
 }
 
 TEST_CASE("perfetto: frames that are too deep for it are left out, and odd names stay text") {
-  const ScratchFolder folder;
-  Recorded program(compile(folder, "-DDEPTH=600"));
+  Recorded program(gcc + "-DDEPTH=600", source);
   shell_output(
       fmt::format("objcopy --redefine-sym {} {}", word("leaf=a\"b\\c\x01\xff"), word(program.binary)));
   const Imported trace(program.record({}));
@@ -330,9 +326,8 @@ TEST_CASE("perfetto: frames that are too deep for it are left out, and odd names
 }
 
 TEST_CASE("perfetto: recorded samples are instants with call stacks") {
-  const ScratchFolder folder;
-  Recorded program(compile(folder, "-g -DDEPTH=0"));
-  const std::string samples = word(folder / "samples");
+  Recorded program(gcc + "-g -DDEPTH=0", source);
+  const std::string samples = word(program.folder / "samples");
   shell_output(fmt::format("{}export --to perf-data --period 1i -o {} {}", test::program, samples,
                            program.record({})));
   const Imported trace(samples + " --symfs " + word(program.folder / "recording/symfs"));

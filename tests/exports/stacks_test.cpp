@@ -92,7 +92,7 @@ TEST_CASE("pprof reads the totals, the inlined frames and the calls") {
   CHECK(line_with(calls, " leaf\n")[0] == "47");
   CHECK(line_with(calls, " stir (inline)\n")[0] == "47");
   CHECK(contains(exported.pprof("-top -lines"), "program.c:4"));
-  CHECK(contains(exported.pprof("-tags"), std::to_string(traced().recorded.truth.threads[0].tid)));
+  CHECK(contains(exported.pprof("-tags"), std::to_string(traced().truth.threads[0].tid)));
 }
 
 TEST_CASE("callgrind_annotate reads the totals, the lines and exact call counts") {
@@ -155,8 +155,7 @@ TEST_CASE("with gaps, every function's own cost still adds up to the ledger") {
 
 TEST_CASE("an export that would be empty says why, fails and leaves no file") {
   const ScratchFolder folder;
-  const auto copy =
-      folder.write("lone/perf.data", read_file(traced().recorded.folder / "recording/perf.data"));
+  const auto copy = folder.write("lone/perf.data", read_file(traced().folder / "recording/perf.data"));
   for (const char* format : {"folded", "pprof", "callgrind", "bolt"}) {
     for (const auto& [input, cause] :
          {std::pair(recording("pt-demo") + "--within absent", "nothing ran within absent"),

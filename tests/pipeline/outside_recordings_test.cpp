@@ -32,12 +32,6 @@ std::string listing(Session& session, std::string_view view, const writers::Styl
   return text;
 }
 
-std::size_t count(std::string_view text, std::string_view part) {
-  std::size_t found = 0;
-  for (auto at = text.find(part); at != std::string_view::npos; at = text.find(part, at + 1)) ++found;
-  return found;
-}
-
 /// Compares a thread's addresses, from one gap to the next, with the hashes in truth.json.
 void check_thread(const std::string& listing_file, const json& thread) {
   const ScratchFolder legs;
@@ -114,7 +108,7 @@ TEST_CASE("real recordings hold the packets that perf and libipt count" *
     writers::write_packets(session, {.json = true}, appending_to(packets));
     for (const auto& [kind, number] : kinds) {
       INFO(file, ": ", kind);
-      CHECK(count(packets, R"("kind":")" + kind + '"') == number);
+      CHECK(occurrences(packets, R"("kind":")" + kind + '"') == number);
     }
   }
 }
@@ -124,7 +118,7 @@ TEST_CASE("PTWRITE payloads come out of trace inside samples" * doctest::skip(no
   Ledger ledger;
   const std::string lines = listing(session, "ranges", {.json = true}, ledger);
   CHECK(ledger.samples == 252);
-  CHECK(count(lines, R"("type":"ptwrite")") == 85'859);
+  CHECK(occurrences(lines, R"("type":"ptwrite")") == 85'859);
   CHECK(json::parse(lines.substr(0, lines.find('\n'))).at("payload") == "0x7ffdf61dcfc8");
 }
 

@@ -45,10 +45,6 @@ struct Legs final : Stage {
   Ledger ledger;
 };
 
-Bytes bytes_of(std::string_view text) {
-  return {reinterpret_cast<const std::uint8_t*>(text.data()), text.size()};
-}
-
 Legs decode(Session& session) {
   Legs legs;
   session.add_stage(legs);

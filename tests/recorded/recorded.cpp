@@ -7,12 +7,19 @@ namespace tracedec::test {
 
 std::vector<nlohmann::json> objects_from(const std::string& arguments) {
   std::vector<nlohmann::json> parsed;
-  for (const std::string& line : split(shell_output(program + arguments + " --format jsonl")))
+  for (const std::string& line : split(output(arguments + " --format jsonl")))
     parsed.push_back(nlohmann::json::parse(line));
   return parsed;
 }
 
-Recorded::Recorded(const std::string& compile) {
+Recorded::Recorded(const std::string& compile) { build(compile); }
+
+Recorded::Recorded(std::string_view compile, std::string_view text, std::string_view file_name)
+    : source_file(folder.write(file_name, text)) {
+  build(fmt::format("{} {}", compile, word(source_file)));
+}
+
+void Recorded::build(std::string_view compile) const {
   shell_output(fmt::format("{} -o {}", compile, word(binary)));
 }
 

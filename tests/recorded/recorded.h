@@ -1,6 +1,7 @@
 #pragma once
 
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include <nlohmann/json_fwd.hpp>
@@ -18,6 +19,8 @@ class Recorded {
  public:
   /// `compile` is a compiler's command line, with its sources.
   explicit Recorded(const std::string& compile);
+  /// `compile` lacks the source, which is written to `source_file`.
+  Recorded(std::string_view compile, std::string_view text, std::string_view file_name = "program.c");
 
   /// The plan's programs and output are filled in. Returns the arguments that open the recording.
   std::string record(generator::Plan plan, const std::vector<std::string>& arguments = {});
@@ -26,7 +29,11 @@ class Recorded {
 
   ScratchFolder folder;
   std::string binary = folder / "program";
+  std::string source_file;
   generator::Truth truth;
+
+ private:
+  void build(std::string_view compile) const;
 };
 
 struct SourceFrame {

@@ -6,24 +6,21 @@
 namespace tracedec::test {
 
 TracedProgram::TracedProgram(std::string_view source, std::string_view flags, generator::Plan plan)
-    : recorded(
-          fmt::format("gcc -O2 -g -no-pie -fno-pie {} {}", flags, word(sources.write("program.c", source)))) {
+    : Recorded(fmt::format("gcc -O2 -g -no-pie -fno-pie {}", flags), source) {
   constexpr std::uint64_t libraries = 0x1000'0000;
   plan.address_lists = true;
-  recording = recorded.record(std::move(plan));
-  const auto list =
-      recorded.folder / "recording" / generator::address_list_name(recorded.truth.threads[0].tid);
+  recording = record(std::move(plan));
+  const auto list = folder / "recording" / generator::address_list_name(truth.threads[0].tid);
   for (const std::string& line : split(read_file(list))) {
-    if (const std::uint64_t address = std::stoull(line, nullptr, 16); address < libraries)
+    if (const std::uint64_t address = hex(line); address < libraries)
       ++executions[flow.emplace_back(address)];
   }
 }
 
 std::pair<std::uint64_t, std::uint64_t> TracedProgram::range_of(std::string_view symbol) const {
-  const auto words =
-      split(shell_output(fmt::format("nm -S {} | grep ' {}$'", word(recorded.binary), symbol)), ' ');
-  const std::uint64_t start = std::stoull(words.at(0), nullptr, 16);
-  return {start, start + std::stoull(words.at(1), nullptr, 16)};
+  const auto words = split(shell_output(fmt::format("nm -S {} | grep ' {}$'", word(binary), symbol)), ' ');
+  const std::uint64_t start = hex(words.at(0));
+  return {start, start + hex(words.at(1))};
 }
 
 std::uint64_t TracedProgram::instructions_in(std::string_view symbol) const {
@@ -36,7 +33,7 @@ std::uint64_t TracedProgram::instructions_in(std::string_view symbol) const {
 std::map<std::string, nlohmann::json> TracedProgram::rows(const std::string& options) const {
   std::map<std::string, nlohmann::json> by_name;
   for (const nlohmann::json& row : objects_from("report " + options + recording)) {
-    if (row["image"] == Recorded::image) by_name[row["name"]] = row;
+    if (row["image"] == image) by_name[row["name"]] = row;
   }
   return by_name;
 }

@@ -7,7 +7,7 @@
 namespace tracedec::test {
 
 /// A C program that is not position-independent, and the true flow of its own code.
-struct TracedProgram {
+struct TracedProgram : Recorded {
   explicit TracedProgram(std::string_view source, std::string_view flags = "",
                          generator::Plan plan = {.pt = {.cyc = true}});
 
@@ -18,8 +18,6 @@ struct TracedProgram {
   /// Those of a report that are about the program, by name.
   std::map<std::string, nlohmann::json> rows(const std::string& options) const;
 
-  ScratchFolder sources;
-  Recorded recorded;
   std::string recording;
   std::vector<std::uint64_t> flow;
   std::map<std::uint64_t, std::uint64_t> executions;

@@ -38,7 +38,7 @@ const TracedProgram& traced() {
   return one;
 }
 
-std::uint64_t address_of(const json& row) { return std::stoull(row["ip"].get<std::string>(), nullptr, 16); }
+std::uint64_t address_of(const json& row) { return hex(row["ip"].get<std::string>()); }
 
 TEST_CASE("each instruction of a function has its true executions and taken count") {
   const TracedProgram& program = traced();
@@ -51,13 +51,13 @@ TEST_CASE("each instruction of a function has its true executions and taken coun
   const auto listed =
       split(shell_output(fmt::format("objdump -d --no-show-raw-insn --start-address={} --stop-address={} {} "
                                      "| awk '/^ +[0-9a-f]+:/ {{print $1, $2}}'",
-                                     start, end, word(program.recorded.binary))));
+                                     start, end, word(program.binary))));
   REQUIRE(rows.size() == listed.size() + 1);
 
   std::vector<std::uint64_t> addresses;
   addresses.reserve(listed.size());
-  for (const std::string& line : listed) addresses.push_back(std::stoull(line, nullptr, 16));
-  const auto stacks = symbolized(program.recorded.binary, addresses);
+  for (const std::string& line : listed) addresses.push_back(hex(line));
+  const auto stacks = symbolized(program.binary, addresses);
   std::size_t unexecuted = 0;
   std::size_t branches = 0;
   for (std::size_t i = 0; i < addresses.size(); ++i) {
@@ -88,7 +88,7 @@ TEST_CASE("an inlined function is annotated once for each copy") {
   const std::vector<std::uint64_t> flow(std::ranges::find(program.flow, program.range_of("work").first),
                                         program.flow.end());
   std::map<std::string, std::uint64_t> expected;
-  for (const auto& stack : symbolized(program.recorded.binary, flow)) {
+  for (const auto& stack : symbolized(program.binary, flow)) {
     if (stack.front().function == "stir") ++expected[stack.back().function];
   }
   std::map<std::string, std::uint64_t> found;
@@ -117,7 +117,7 @@ TEST_CASE("the text has source lines between the instructions, from where the so
   moved.write("program.c", saved_on_windows);
   const Finished found =
       run(fmt::format("report --function work --source-map /=/nowhere --source-map {}={}{}",
-                      word(program.sources.path()), word(moved.path()), program.recording));
+                      word(program.folder.path()), word(moved.path()), program.recording));
   CHECK(contains(found.out, "program.c:9  if (i % 4 == 0) other(i);\\x1b\n"));
   CHECK(!contains(found.err, "--source-map"));
 }

@@ -122,7 +122,7 @@ TEST_CASE("the slowest calls name the callee that made them slow") {
   CHECK(calls[1]["duration"] == amounts[57]);
   CHECK(calls[2]["duration"] == sorted[198]);
   CHECK(calls[0]["median"] == sorted[100]);
-  CHECK(calls[0]["tid"] == traced().recorded.truth.threads[0].tid);
+  CHECK(calls[0]["tid"] == traced().truth.threads[0].tid);
   CHECK(calls[0]["stack"][0]["function"] == "serve");
   CHECK(calls[0]["stack"][1]["function"] == "main");
   CHECK(calls[0]["stack"][1]["line"] == 18);
@@ -203,7 +203,7 @@ TEST_CASE("calls through a split function and past an entry count once" *
 
 TEST_CASE("a slow call's window selects it, and its time is on or off the CPU") {
   const ScratchFolder folder;
-  const std::string& binary = traced().recorded.binary;
+  const std::string& binary = traced().binary;
   generator::generate({.programs = {{binary}, {binary}},
                        .output = folder.path(),
                        .pt = {.cyc = true},

@@ -9,6 +9,7 @@
 #include "stages/calls/tracker.h"
 #include "stages/profile/counter.h"
 #include "stages/profile/report.h"
+#include "support/text.h"
 #include "toy_program.h"
 
 namespace tracedec::test {
@@ -86,8 +87,7 @@ TEST_CASE("callers are inferred from returns") {
 TEST_CASE("a profile has the callers that were inferred, however late") {
   ToyProgram program("a:cnr b:cnr c:nnr");
   ProfileCounter counter(program.table, program, Detail::function, {});
-  std::string flow;
-  for (int i = 0; i < 100; ++i) flow += "c+1 | b+1 | a+1/1 overflow |";
+  const std::string flow = repeated("c+1 | b+1 | a+1/1 overflow |", 100);
   program.run(flow,
               *calls::make_stage(program.table, program, counter, {.hindsight = 0, .has_thread = true}));
   std::map<std::string, std::uint64_t> totals;
@@ -197,8 +197,7 @@ TEST_CASE("the copies of stacks that a bundle holds count towards its weight") {
     calls::Tracker tracker{landmarks, fibers};
     calls::Bundle bundle;
   } weigher(program);
-  std::string flow = "_start ";
-  for (int depth = 0; depth < 500; ++depth) flow += "f ";
+  const std::string flow = "_start " + repeated("f ", 500);
   program.run(flow + "swapcontext fiber swapcontext f+1", weigher);
   CHECK(weigher.bundle.weight() > 500);
 }

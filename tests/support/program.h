@@ -17,6 +17,9 @@ inline const std::string program =
 
 inline Finished run(const std::string& arguments) { return shell(program + arguments); }
 
+/// The standard output of a run. Throws if it fails.
+inline std::string output(const std::string& arguments) { return shell_output(program + arguments); }
+
 /// A committed recording, as an argument with a space on both sides.
 inline std::string recording(std::string_view name) { return ' ' + word(testdata(name) / "perf.data") + ' '; }
 

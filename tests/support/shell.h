@@ -1,8 +1,8 @@
 #pragma once
 
 #include <string>
-#include <string_view>
-#include <vector>
+
+#include "support/text.h"
 
 namespace tracedec::test {
 
@@ -20,12 +20,5 @@ std::string shell_output(const std::string& command);
 
 /// As one word for the shell.
 std::string word(const std::string& text);
-
-/// The parts between separators; a last part that is empty is left out.
-std::vector<std::string> split(std::string_view text, char separator = '\n');
-
-inline bool contains(std::string_view text, std::string_view part) {
-  return text.find(part) != std::string_view::npos;
-}
 
 }  // namespace tracedec::test

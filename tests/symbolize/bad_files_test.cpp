@@ -17,18 +17,8 @@ namespace {
 
 namespace fs = std::filesystem;
 
-std::string repeated(std::string_view text, std::size_t count) {
-  std::string all;
-  while (count-- > 0) all += text;
-  return all;
-}
-
 std::string field(std::uint64_t value, std::size_t size) {
   return {reinterpret_cast<const char*>(&value), size};
-}
-
-Bytes bytes_of(const std::string& text) {
-  return {reinterpret_cast<const std::uint8_t*>(text.data()), text.size()};
 }
 
 struct Machine {

@@ -16,8 +16,6 @@
 namespace tracedec::test {
 namespace {
 
-std::uint64_t hex(const std::string& text) { return std::stoull(text, nullptr, 16); }
-
 std::unique_ptr<Program> load(const std::string& file) {
   auto program = Program::load({}, {{.path = file}}, {});
   if (!program) FAIL(program.error().message);

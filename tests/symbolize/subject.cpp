@@ -20,8 +20,6 @@ std::string parsed_place(const std::string& text) {
 
 }  // namespace
 
-std::uint64_t hex(const std::string& text) { return std::stoull(text, nullptr, 16); }
-
 Subject::Subject(const std::string& file, SearchPaths paths) {
   auto program = Program::load({}, {{.path = file}}, std::move(paths));
   if (!program) FAIL(program.error().message);

@@ -7,13 +7,12 @@
 #include <vector>
 
 #include "support/files.h"
+#include "support/text.h"
 #include "symbolize/program.h"
 
 namespace tracedec::test {
 
 using Addresses = std::vector<std::uint64_t>;
-
-std::uint64_t hex(const std::string& text);
 
 /// An ELF file, asked about by link-time address.
 class Subject {

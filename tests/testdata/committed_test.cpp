@@ -3,6 +3,8 @@
 
 #include "oracles.h"
 #include "support/files.h"
+#include "support/text.h"
+#include "support/truth.h"
 
 namespace tracedec::test {
 
@@ -10,10 +12,6 @@ namespace {
 
 RecordingFiles committed(std::string_view name) {
   return {.folder = testdata(name), .symfs = testdata(name)};
-}
-
-nlohmann::json truth_of(std::string_view name) {
-  return nlohmann::json::parse(read_file(testdata(name) / "truth.json"));
 }
 
 TEST_CASE("perf counts what the truth of the committed recordings says") {

@@ -5,6 +5,7 @@
 #include "generated.h"
 #include "generator/a64.h"
 #include "generator/coresight_frames.h"
+#include "support/text.h"
 
 namespace tracedec::test {
 

@@ -5,6 +5,7 @@
 #include <doctest/doctest.h>
 
 #include "generated.h"
+#include "support/text.h"
 
 namespace tracedec::test {
 

@@ -1,24 +1,14 @@
 #include "oracles.h"
 
-#include <cstdlib>
 #include <sstream>
-#include <stdexcept>
 
 #include <fmt/core.h>
 
-#include "support/files.h"
+#include "support/shell.h"
 
 namespace tracedec::test {
 
 namespace {
-
-std::string output_of(const std::string& command) {
-  const ScratchFolder scratch;
-  const std::string line = fmt::format("{0} >'{1}/out' 2>'{1}/errors'", command, scratch.path().string());
-  if (std::system(line.c_str()) != 0)
-    throw std::runtime_error(command + ": " + read_file(scratch / "errors"));
-  return read_file(scratch / "out");
-}
 
 std::map<std::uint32_t, Addresses> by_thread(const std::string& tids_and_addresses) {
   std::istringstream lines(tids_and_addresses);
@@ -36,7 +26,7 @@ std::string perf_script(const RecordingFiles& recording, const std::string& opti
   const std::string input = recording.folder / "perf.data";
   const std::string start = recording.pipe ? fmt::format("cat '{}' | perf script -i -", input)
                                            : fmt::format("perf script -i '{}'", input);
-  return output_of(fmt::format("{} --symfs '{}' {}", start, recording.symfs.string(), options));
+  return shell_output(fmt::format("{} --symfs '{}' {}", start, recording.symfs.string(), options));
 }
 
 std::map<std::uint32_t, Addresses> perf_instructions(const RecordingFiles& recording) {
@@ -44,19 +34,13 @@ std::map<std::uint32_t, Addresses> perf_instructions(const RecordingFiles& recor
 }
 
 std::map<std::uint32_t, Addresses> opencsd_instructions(const RecordingFiles& recording) {
-  return by_thread(output_of(fmt::format("'{}' '{}/perf.data' '{}' --list", OPENCSD_COUNT,
-                                         recording.folder.string(), recording.symfs.string())));
+  return by_thread(shell_output(fmt::format("'{}' '{}/perf.data' '{}' --list", OPENCSD_COUNT,
+                                            recording.folder.string(), recording.symfs.string())));
 }
 
 std::uint64_t libipt_instruction_count(const RecordingFiles& recording) {
-  return std::stoull(output_of(fmt::format("'{}' '{}/perf.data' '{}'", LIBIPT_COUNT,
-                                           recording.folder.string(), recording.symfs.string())));
-}
-
-std::size_t occurrences(const std::string& text, const std::string& part) {
-  std::size_t count = 0;
-  for (auto at = text.find(part); at != std::string::npos; at = text.find(part, at + 1)) ++count;
-  return count;
+  return std::stoull(shell_output(fmt::format("'{}' '{}/perf.data' '{}'", LIBIPT_COUNT,
+                                              recording.folder.string(), recording.symfs.string())));
 }
 
 }  // namespace tracedec::test

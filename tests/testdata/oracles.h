@@ -29,6 +29,4 @@ std::uint64_t libipt_instruction_count(const RecordingFiles& recording);
 /// By thread. Throws if OpenCSD meets any error.
 std::map<std::uint32_t, Addresses> opencsd_instructions(const RecordingFiles& recording);
 
-std::size_t occurrences(const std::string& text, const std::string& part);
-
 }  // namespace tracedec::test

@@ -1,6 +1,7 @@
 #include <doctest/doctest.h>
 
 #include "perf_file.h"
+#include "support/text.h"
 
 namespace tracedec::test {
 namespace {
@@ -49,8 +50,7 @@ TEST_CASE("where switches were recorded, they say whose an AUX sample's trace is
 }
 
 TEST_CASE("what AUX samples share from a sync point on is kept once") {
-  std::string psb;
-  for (int pair = 0; pair < 8; ++pair) psb += "\x02\x82";
+  const std::string psb = repeated("\x02\x82", 8);
   PerfFile file = sampling_file(with_time);
   file.add(sample(11, 0, "abcdefgh" + psb + "ijklm" + std::string(3, '\0')));
   file.add(sample(11, 0, "efgh" + psb + "ijklmnopqrst"));

@@ -2,6 +2,7 @@
 
 #include "formats/perf/reader.h"
 #include "perf_file.h"
+#include "support/text.h"
 
 namespace tracedec::test {
 namespace {
@@ -10,9 +11,7 @@ using Mode = PerfFile::Mode;
 using Names = std::vector<std::string>;
 using Counts = std::map<std::string, std::uint64_t>;
 
-bool recognised(std::string_view head) {
-  return perf::recognises({reinterpret_cast<const std::uint8_t*>(head.data()), head.size()});
-}
+bool recognised(std::string_view head) { return perf::recognises(bytes_of(head)); }
 
 TEST_CASE("perf.data is recognised in either byte order, and big-endian is refused by name") {
   CHECK(recognised("PERFILE2 and more"));
