@@ -18,6 +18,12 @@ inline std::string_view as_text(Bytes bytes) {
   return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
 }
 
+inline Bytes bytes_of(std::string_view text) {
+  return {reinterpret_cast<const std::uint8_t*>(text.data()), text.size()};
+}
+
+inline std::string_view file_name(std::string_view path) { return path.substr(path.rfind('/') + 1); }
+
 /// Bytes that any thread can read at any offset. Recordings are read rather than mapped, so that memory
 /// does not grow with their length and a file that shrinks gives a short read, not a signal.
 class File {

@@ -17,10 +17,6 @@ namespace fs = std::filesystem;
 /// Enough for the first CPU of cpuinfo.
 constexpr std::size_t longest_file = 64 << 10;
 
-Bytes bytes_of(std::string_view text) {
-  return {reinterpret_cast<const std::uint8_t*>(text.data()), text.size()};
-}
-
 bool is_there(const fs::path& path) {
   std::error_code ignored;
   return fs::exists(path, ignored);

@@ -4,6 +4,7 @@
 
 #include <fmt/format.h>
 
+#include "core/files.h"
 #include "doctor/wording.h"
 
 namespace tracedec::doctor {
@@ -59,7 +60,7 @@ bool is_kernel(const MissingImage& image) {
 std::optional<Sign> absent_kernel(const Ledger& ledger) {
   std::vector<std::string> names;
   for (const MissingImage& image : ledger.missing_images) {
-    if (is_kernel(image)) names.push_back(image.path.substr(image.path.rfind('/') + 1));
+    if (is_kernel(image)) names.emplace_back(file_name(image.path));
   }
   return sign_if(!names.empty(), "the kernel ran, and nothing was found for " + listed(names));
 }

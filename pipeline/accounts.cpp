@@ -7,7 +7,7 @@
 
 #include <fmt/core.h>
 
-#include "pipeline/selection.h"
+#include "core/selection.h"
 
 namespace tracedec {
 namespace {

@@ -6,6 +6,7 @@
 #include <set>
 
 #include "core/by_id.h"
+#include "core/files.h"
 #include "doctor/recording.h"
 #include "formats/text/text.h"
 #include "pipeline/metering.h"
@@ -157,7 +158,7 @@ std::vector<std::string> without_lines(Program& program, const std::set<ImageId>
     const bool is_elf =
         image.bytes.size() > 4 && std::ranges::equal(image.bytes.first(4), std::string_view("\177ELF"));
     if (is_elf && !image.path.starts_with('[') && program.build_traits(id).dwarf_version == 0)
-      names.insert(text::printable(text::file_name(image.path)));
+      names.insert(text::printable(file_name(image.path)));
   }
   return {names.begin(), names.end()};
 }

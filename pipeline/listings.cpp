@@ -4,11 +4,11 @@
 #include <functional>
 #include <set>
 
+#include "core/selection.h"
 #include "formats/listing/flow_listing.h"
 #include "formats/listing/timeline_listing.h"
 #include "formats/text/last_lines.h"
 #include "pipeline/runs.h"
-#include "pipeline/selection.h"
 #include "stages/recorded/timelines.h"
 #include "stages/sampled/outputs.h"
 #include "stages/samples.h"
@@ -134,7 +134,7 @@ Result<Ledger> synthesize(const Job& job) {
   if (has_counts(state_of(job.session))) return lacks_order("inline-synth");
   if (job.query.frames) return list_frames(job, FrameWords::enter_and_leave);
   if (has_only_samples(state_of(job.session))) return list_recorded_samples(job);
-  const tracedec::Period period = choose_period(job);
+  const Period period = choose_period(job);
   SessionState& state = state_of(job.session);
   return write_lines(job, [&](Output& output) {
     const auto writer =

@@ -7,8 +7,8 @@
 #include <fmt/core.h>
 
 #include "core/by_id.h"
+#include "core/files.h"
 #include "formats/archive/manifest.h"
-#include "formats/text/text.h"
 #include "pipeline/counts/stored.h"
 #include "pipeline/runs.h"
 
@@ -71,9 +71,8 @@ std::optional<Error> add_recording(const SessionState& state, archive::Manifest&
 std::optional<Error> add_given_images(archive::Manifest& manifest, std::vector<archive::Member>& members) {
   std::map<std::pair<std::string_view, const std::uint8_t*>, std::string> names;
   for (const ImageOption& image : manifest.options.images) {
-    const auto [name, is_new] =
-        names.try_emplace({image.path, image.bytes.data()},
-                          fmt::format("images/{}/{}", names.size(), text::file_name(image.path)));
+    const auto [name, is_new] = names.try_emplace(
+        {image.path, image.bytes.data()}, fmt::format("images/{}/{}", names.size(), file_name(image.path)));
     manifest.image_members.push_back(name->second);
     if (!is_new) continue;
     const auto file = image.bytes.empty() ? open_file(image.path) : borrow_memory(image.bytes);
@@ -115,9 +114,7 @@ Result<Ledger> pack(const Job& job) {
     members.push_back({name, borrow_memory(bytes)});
   std::ranges::stable_sort(members, {}, place_of);
   const std::string text = archive::to_json(manifest, members);
-  members.insert(members.begin(),
-                 {std::string(archive::Manifest::file_name),
-                  borrow_memory({reinterpret_cast<const std::uint8_t*>(text.data()), text.size()})});
+  members.insert(members.begin(), {std::string(archive::Manifest::file_name), borrow_memory(bytes_of(text))});
   if (auto error = archive::write(members, job.sink)) return *error;
   job.tell(fmt::format("packed {} files; tar --zstd -tf lists them", members.size()));
   return ledger;

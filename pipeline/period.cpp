@@ -7,8 +7,6 @@
 namespace tracedec::analysis {
 namespace {
 
-using Unit = Period::Unit;
-
 /// The nearest below of 1, 2, 5, 10, 20 and so on.
 std::uint64_t rounded(double amount) {
   std::uint64_t power = 1;
@@ -18,8 +16,8 @@ std::uint64_t rounded(double amount) {
 }
 
 std::string as_option(const Period& period) {
-  if (period.unit != Unit::nanoseconds)
-    return fmt::format("--period {}{}", period.length, period.unit == Unit::cycles ? 'c' : 'i');
+  if (period.unit != Weight::time)
+    return fmt::format("--period {}{}", period.length, period.unit == Weight::cycles ? 'c' : 'i');
   if (period.length % 1'000'000 == 0) return fmt::format("--period {}ms", period.length / 1'000'000);
   if (period.length % 1000 == 0) return fmt::format("--period {}us", period.length / 1000);
   return fmt::format("--period {}ns", period.length);
@@ -29,14 +27,13 @@ constexpr double wanted_samples = 2000;
 
 Period period_for_calls(const Job& job, const CallSource& source) {
   const std::optional<Period>& asked = job.query.period;
-  const bool counts_cycles = asked && asked->unit == Unit::cycles;
-  if (asked && (asked->unit == Unit::nanoseconds ||
+  const bool counts_cycles = asked && asked->unit == Weight::cycles;
+  if (asked && (asked->unit == Weight::time ||
                 source.measures.has(counts_cycles ? Weight::cycles : Weight::instructions)))
     return *asked;
   const Period chosen{
-      Unit::nanoseconds,
-      asked ? asked->length
-            : rounded(static_cast<double>(take_census(source).totals.traced_ns) / wanted_samples)};
+      Weight::time,
+      asked ? asked->length : rounded(static_cast<double>(take_census(source).traced_ns) / wanted_samples)};
   job.tell(asked
                ? fmt::format("the recording has no {}, so sampling by time, with {}",
                              counts_cycles ? "cycles" : "instructions", as_option(chosen))
@@ -44,35 +41,29 @@ Period period_for_calls(const Job& job, const CallSource& source) {
   return chosen;
 }
 
-Period fitting_period(const Job& job) {
+}  // namespace
+
+Period choose_period(const Job& job) {
   const SessionState& state = state_of(job.session);
   if (has_recorded_calls(state)) return period_for_calls(job, state.recording.call_source);
   const std::optional<Period>& asked = job.query.period;
-  if (asked && asked->unit == Unit::instructions) return *asked;
+  if (asked && asked->unit == Weight::instructions) return *asked;
   const Outlook outlook = look_ahead(job.session);
-  const bool counts_cycles = asked && asked->unit == Unit::cycles;
+  const bool counts_cycles = asked && asked->unit == Weight::cycles;
   const bool can_count = counts_cycles ? outlook.has_cycles : outlook.has_time;
   if (asked && can_count) return *asked;
 
   if (can_count) {
-    const Period chosen{Unit::nanoseconds, rounded(outlook.time_ns / wanted_samples)};
+    const Period chosen{Weight::time, rounded(outlook.time_ns / wanted_samples)};
     job.tell(fmt::format("sampling with {}, which suits the length of the recording", as_option(chosen)));
     return chosen;
   }
   // One instruction stands in for a cycle or a nanosecond.
-  const Period chosen{Unit::instructions,
+  const Period chosen{Weight::instructions,
                       asked ? asked->length : rounded(outlook.instructions / wanted_samples)};
   job.tell(fmt::format("the trace has no {}, so sampling by instructions, with {}",
                        counts_cycles ? "cycles" : "time", as_option(chosen)));
   return chosen;
-}
-
-}  // namespace
-
-tracedec::Period choose_period(const Job& job) {
-  constexpr std::array weights{Weight::instructions, Weight::cycles, Weight::time};
-  const Period chosen = fitting_period(job);
-  return {weights[static_cast<std::size_t>(chosen.unit)], chosen.length};
 }
 
 }  // namespace tracedec::analysis

@@ -6,13 +6,9 @@
 #include <utility>
 #include <vector>
 
-namespace tracedec::analysis {
+#include "core/period.h"
 
-struct Period {
-  enum class Unit : std::uint8_t { instructions, cycles, nanoseconds };
-  Unit unit{};
-  std::uint64_t length = 1;
-};
+namespace tracedec::analysis {
 
 /// What to show of the flow, and how.
 struct Query {

@@ -13,10 +13,7 @@ struct CensusTaker final : CallReceiver {
     if (is_call(entry)) ++census.calls;
     note(at);
   }
-  void leave(const CallMoment& at, Exit /*exit*/, const OwnWork& own) override {
-    census.totals += {own.instructions, own.cycles};
-    note(at);
-  }
+  void leave(const CallMoment& at, Exit /*exit*/, const OwnWork& /*own*/) override { note(at); }
   void gap(const CallMoment& /*at*/, const Gap& /*gap*/, std::uint64_t discarded_events) override {
     ++census.gaps;
     census.discarded_events += discarded_events;
@@ -28,7 +25,7 @@ struct CensusTaker final : CallReceiver {
 
   void note(const CallMoment& at) {
     std::optional<CallMoment>& last = threads[at.thread];
-    if (last && at.time_ns > last->time_ns) census.totals.traced_ns += at.time_ns - last->time_ns;
+    if (last && at.time_ns > last->time_ns) census.traced_ns += at.time_ns - last->time_ns;
     last = at;
   }
 

@@ -23,7 +23,7 @@ struct CallCensus {
   std::uint64_t discarded_events = 0;
   std::vector<CallMoment> threads{};  ///< The last moment of each that has a call.
   std::vector<std::string> warnings{};
-  Totals totals{};
+  std::uint64_t traced_ns = 0;
 };
 
 /// With `is_peek`, reads only until there is anything.

@@ -6,8 +6,8 @@
 
 #include <fmt/core.h>
 
+#include "core/selection.h"
 #include "pipeline/accounts.h"
-#include "pipeline/selection.h"
 #include "stages/calls/stage.h"
 #include "stages/flow_filter.h"
 #include "stages/frame_events.h"

@@ -35,7 +35,7 @@ void add_symbol_warnings(const SessionState& state, Ledger& ledger);
 void check_match(const Query& query, const FrameFilter& filter, Ledger& ledger);
 
 /// The period that was asked for, if the trace can count it; else one that suits the recording.
-tracedec::Period choose_period(const Job& job);
+Period choose_period(const Job& job);
 
 SourceStore sources_for(const Job& job);
 

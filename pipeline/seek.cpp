@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "pipeline/selection.h"
+#include "core/selection.h"
 
 namespace tracedec {
 namespace {

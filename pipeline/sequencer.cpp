@@ -7,8 +7,8 @@
 
 #include <sched.h>
 
+#include "core/selection.h"
 #include "pipeline/delivery.h"
-#include "pipeline/selection.h"
 #include "pipeline/stream_cursor.h"
 
 namespace tracedec {

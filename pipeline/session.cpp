@@ -6,12 +6,12 @@
 
 #include <fmt/format.h>
 
+#include "core/selection.h"
 #include "formats/coresight/streams.h"
 #include "formats/raw/reader.h"
 #include "pipeline/analysis.h"
 #include "pipeline/counts/stored.h"
 #include "pipeline/recorded_calls.h"
-#include "pipeline/selection.h"
 #include "pipeline/sequencer.h"
 
 namespace tracedec {

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "core/selection.h"
 #include "pipeline/metering.h"
-#include "pipeline/selection.h"
 
 namespace tracedec {
 

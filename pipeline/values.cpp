@@ -89,13 +89,12 @@ std::optional<std::uint64_t> parse_duration(std::string_view text) {
   return std::nullopt;
 }
 
-std::optional<analysis::Period> parse_period(std::string_view text) {
-  using Unit = analysis::Period::Unit;
+std::optional<Period> parse_period(std::string_view text) {
   const bool is_count = text.ends_with('i') || text.ends_with('c');
   const auto length = is_count ? parse_digits(text.substr(0, text.size() - 1), 10) : parse_duration(text);
   if (length.value_or(0) == 0) return std::nullopt;
-  if (!is_count) return analysis::Period{Unit::nanoseconds, *length};
-  return analysis::Period{text.ends_with('i') ? Unit::instructions : Unit::cycles, *length};
+  if (!is_count) return Period{Weight::time, *length};
+  return Period{text.ends_with('i') ? Weight::instructions : Weight::cycles, *length};
 }
 
 bool parse_shard(std::string_view text, Shard& shard) {

@@ -29,7 +29,7 @@ bool parse_time_range(std::string_view text, Selection& selection);
 std::optional<std::uint64_t> parse_duration(std::string_view text);
 
 /// A duration, or a whole number and `c` or `i`. Not 0.
-std::optional<analysis::Period> parse_period(std::string_view text);
+std::optional<Period> parse_period(std::string_view text);
 
 /// K/N, with K from 1 to N.
 bool parse_shard(std::string_view text, Shard& shard);

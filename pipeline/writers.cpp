@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "core/selection.h"
 #include "formats/documents/json.h"
 #include "formats/documents/readable.h"
 #include "formats/listing/packet_listing.h"
@@ -12,7 +13,6 @@
 #include "pipeline/accounts.h"
 #include "pipeline/counts/stored.h"
 #include "pipeline/recorded_calls.h"
-#include "pipeline/selection.h"
 
 namespace tracedec::writers {
 namespace {

@@ -61,7 +61,7 @@ class ByteReader {
   std::string_view text() {
     const Bytes bytes = take(std::ranges::find(rest_, 0) - rest_.begin());
     take(1);
-    return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
+    return as_text(bytes);
   }
 
   static std::uint64_t sign_extended(std::uint64_t value, std::size_t width) {

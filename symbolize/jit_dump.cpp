@@ -7,6 +7,7 @@
 
 #include <fmt/format.h>
 
+#include "core/files.h"
 #include "symbolize/byte_reader.h"
 
 namespace tracedec {
@@ -199,7 +200,7 @@ std::size_t hide_rivals(std::vector<CodeChanges::Change>& changes, ImageId namel
 }  // namespace
 
 bool names_jit_dump(std::string_view path) {
-  const std::string_view name = path.substr(path.rfind('/') + 1);
+  const std::string_view name = file_name(path);
   return name.starts_with("jit-") && name.ends_with(".dump");
 }
 

@@ -19,9 +19,7 @@ void drop(std::string_view& text, std::size_t count) { text.remove_prefix(std::m
 }  // namespace
 
 Result<Bytes> plain_text(Bytes file, std::vector<std::uint8_t>& room) {
-  const auto starts_with = [&](std::string_view magic) {
-    return std::string_view(reinterpret_cast<const char*>(file.data()), file.size()).starts_with(magic);
-  };
+  const auto starts_with = [&](std::string_view magic) { return as_text(file).starts_with(magic); };
   if (starts_with("\x1f\x8b")) {
     auto unpacked = unpack_gzip(file, longest_name_list);
     if (!unpacked) return unpacked.error();
@@ -34,7 +32,7 @@ Result<Bytes> plain_text(Bytes file, std::vector<std::uint8_t>& room) {
   return file;
 }
 
-WordReader::WordReader(Bytes text) : text_(reinterpret_cast<const char*>(text.data()), text.size()) {
+WordReader::WordReader(Bytes text) : text_(as_text(text)) {
   constexpr std::string_view byte_order_mark = "\xef\xbb\xbf";
   if (text_.starts_with(byte_order_mark)) drop(text_, byte_order_mark.size());
 }

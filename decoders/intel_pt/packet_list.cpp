@@ -101,6 +101,17 @@ class Lister {
                    segment.rest == Segment::Rest::zeroed ? "ZEROED" : "PAD"});
   }
 
+  /// For bytes that are too far from a sync point to be loaded.
+  bool show_passed_over(std::uint64_t position, std::uint64_t size) const {
+    std::array<std::uint8_t, psb_size> first{};
+    return size == 0 || visit_({run_.input_offset(position),
+                                size,
+                                Bytes(first).first(std::min(size, run_.read(position, first))),
+                                unsynced_name,
+                                {},
+                                false});
+  }
+
  private:
   const Config& config_;
   const TraceRun& run_;
@@ -123,6 +134,7 @@ bool list_packets(const Recording& recording, const TraceStream& stream, const T
     while (const auto segment = segments.next()) {
       if (!lister.list(*segment)) return false;
     }
+    if (!lister.show_passed_over(segments.loaded_end(), segments.passed_over())) return false;
   }
   return true;
 }

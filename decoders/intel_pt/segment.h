@@ -55,6 +55,8 @@ class SegmentReader {
 
   /// How many bytes before the next PSB were too far away to be given.
   std::uint64_t passed_over() const { return passed_over_; }
+  /// Where in the run they begin.
+  std::uint64_t loaded_end() const { return window_.begin + loaded_; }
 
  private:
   bool load_more(std::size_t count);

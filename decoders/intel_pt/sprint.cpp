@@ -70,6 +70,9 @@ class Sprint {
 
   /// Uses as many bits of a full TNT as one stride has. For fewer bits, strides cost more than they save.
   [[gnu::always_inline]] void stride_over(std::uint8_t tnt) {
+    // Single steps would overwrite the oldest calls, even with one that returns within the stride.
+    if (returns_[static_cast<std::uint8_t>(top_ + 3)] != no_node) [[unlikely]]
+      return;
     // The lowest bit is free to tell the two meanings apart.
     const auto byte = static_cast<std::uint8_t>(tnt | (return_bit_ & 1));
     Stride& stride = strides_.slot(at, byte);

@@ -6,14 +6,12 @@
 
 #include <fmt/format.h>
 
+#include "core/files.h"
 #include "formats/apple/uuid.h"
-#include "formats/perf/cursor.h"
-#include "formats/text/text.h"
+#include "formats/cursor.h"
 
 namespace tracedec::apple {
 namespace {
-
-using perf::Cursor;
 
 constexpr std::size_t uuid_size = 16;
 constexpr std::size_t segment_name_size = 16;
@@ -75,7 +73,7 @@ void BundleSymbols::read_run(const Object& run) {
   }
   for (const Object& process : run["processDatas"].items()) {
     const std::string name = (process["displayName"] ? process["displayName"] : process["_execname"]).text();
-    process_names_.emplace(process["_pid"].number(), text::file_name(name));
+    process_names_.emplace(process["_pid"].number(), file_name(name));
   }
   for (const auto& [tid, thread] : by_number(run["threadsByTID"])) {
     const std::string name =

@@ -5,14 +5,12 @@
 #include <fmt/core.h>
 
 #include "formats/apple/keyed_archive.h"
-#include "formats/perf/cursor.h"
+#include "formats/cursor.h"
 #include "formats/text/text.h"
 #include "formats/xml/parser.h"
 
 namespace tracedec::apple {
 namespace {
-
-using perf::Cursor;
 
 constexpr std::uint32_t table_magic = 0x12340a0a;
 constexpr std::size_t narrow_point_size = 9;
@@ -48,12 +46,6 @@ std::size_t size_of(std::uint64_t field_type) {
   }
 }
 
-Cursor cursor_at(Bytes bytes, std::uint64_t offset) {
-  Cursor cursor(bytes);
-  cursor.skip(offset);
-  return cursor;
-}
-
 void read_point(StoredTable::Row& row, bool is_narrow) {
   constexpr unsigned time_bits = 50;
   Cursor cursor(row.bytes);
@@ -80,7 +72,7 @@ std::vector<Store> stores_of(BundleFiles& files, const std::string& run) {
 
 std::uint64_t StoredTable::Row::operator[](Column column) const {
   if (column.size == 0) return missing;
-  Cursor cursor = cursor_at(bytes, column.offset);
+  Cursor cursor(bytes, column.offset);
   return column.size == 4 ? cursor.u32() : cursor.u64();
 }
 
@@ -173,12 +165,12 @@ StoredArrays::StoredArrays(BundleFiles& files, const std::string& run)
 std::optional<std::vector<std::uint64_t>> StoredArrays::at(std::uint64_t number) const {
   constexpr std::size_t block_size_offset = 28;
   constexpr std::size_t first_entry_offset = 40;
-  Cursor entry = cursor_at(index_, first_entry_offset);
+  Cursor entry(index_, first_entry_offset);
   entry.skip(number, 8);
   const std::uint64_t within_block = entry.u32();
   const std::uint64_t offset =
-      within_block + std::uint64_t{entry.u32()} * cursor_at(index_, block_size_offset).u32();
-  Cursor list = cursor_at(data_, offset);
+      within_block + std::uint64_t{entry.u32()} * Cursor(index_, block_size_offset).u32();
+  Cursor list(data_, offset);
   Cursor words(list.take(list.u32(), 8));
   if (!entry.ok() || !list.ok() || offset == 0) return std::nullopt;
   std::vector<std::uint64_t> values;

@@ -63,7 +63,7 @@ bool recognises_export(Bytes head) {
   const std::string root = xml::root_of(head);
   if (root == "trace-query-result" || root == "trace-toc") return true;
   // Some scripts put the run's description in front of its tables.
-  const std::string_view text(reinterpret_cast<const char*>(head.data()), head.size());
+  const std::string_view text = as_text(head);
   return root == "info" && (text.find("<target") != std::string_view::npos ||
                             text.find("<trace-query-result") != std::string_view::npos);
 }

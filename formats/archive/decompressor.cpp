@@ -89,7 +89,7 @@ Codec zstd() {
 
 /// Null if these bytes begin no stream.
 Codec (*maker_for(Bytes head))() {
-  const std::string_view text(reinterpret_cast<const char*>(head.data()), head.size());
+  const std::string_view text = as_text(head);
   // pzstd starts with a frame to skip.
   const bool is_skippable = text.size() >= 4 && head[0] >> 4 == 5 && text.substr(1, 3) == "\x2a\x4d\x18";
   if (text.starts_with("\x28\xb5\x2f\xfd") || is_skippable) return zstd;

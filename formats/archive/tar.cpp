@@ -266,7 +266,7 @@ class Unpacker {
 
 bool recognises(Bytes head) {
   constexpr std::size_t tar_magic_offset = 257;
-  const std::string_view text(reinterpret_cast<const char*>(head.data()), head.size());
+  const std::string_view text = as_text(head);
   return is_compressed(head) || text.starts_with("PK\3\4") ||
          text.substr(std::min(tar_magic_offset, text.size())).starts_with("ustar");
 }
@@ -293,7 +293,7 @@ bool must_be_whole(const fs::path& path) {
       {"\177ELF", "\xcf\xfa\xed\xfe", "\xce\xfa\xed\xfe", "\xca\xfe\xba\xbe"});
   std::array<std::uint8_t, 4> head{};
   if (const auto file = open_regular_file(path)) (*file)->read(0, head);
-  const std::string_view magic(reinterpret_cast<const char*>(head.data()), head.size());
+  const std::string_view magic = as_text(head);
   const std::string extension = path.extension();
   return std::ranges::count(image_magics, magic) != 0 || strcasecmp(extension.c_str(), ".ini") == 0 ||
          extension == ".map" || path.filename() == "kallsyms" || path.filename() == "modules";

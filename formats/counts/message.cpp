@@ -107,7 +107,7 @@ void write_code(pbf_writer writer, const Counts::CodeKey& key, const Counts::Cod
     write_row(writer, code_field::block,
               {steps.blocks.to(block.offset), number_of(block.isa), number_of(block.branch), sums.executions,
                sums.cycles, sums.duration_ns, sums.fallen_through, sums.undecided},
-              {{reinterpret_cast<const char*>(block.lengths.data()), block.lengths.size()}});
+              {as_text(block.lengths)});
   }
   for (const auto& [range, count] : code.branches.ranges) {
     write_row(

@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include "core/files.h"
 #include "formats/listing/form.h"
 #include "formats/text/text.h"
 
@@ -51,7 +52,7 @@ class ReadableForm final : public Form {
                           text::styled(spelling_.function(function), Style::name, spelling_.color), offset);
     const std::string_view image = namer.image(at);
     if (image.empty()) return shown;
-    return shown + text::styled(fmt::format(" ({})", text::printable(text::file_name(image))), Style::faint,
+    return shown + text::styled(fmt::format(" ({})", text::printable(file_name(image))), Style::faint,
                                 spelling_.color);
   }
 

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "core/files.h"
 #include "core/names.h"
 #include "formats/documents/json.h"
 #include "formats/documents/readable.h"
@@ -31,7 +32,7 @@ std::string Spelling::function(std::string_view name) const {
 
 std::string Spelling::source(std::string_view file, std::uint32_t line) const {
   if (file.empty()) return unknown();
-  return text(fmt::format("{}:{}", is_readable() ? text::file_name(file) : file, line));
+  return text(fmt::format("{}:{}", is_readable() ? file_name(file) : file, line));
 }
 
 std::string Spelling::batch_field(Field field, const Batch& batch) const {
@@ -63,7 +64,7 @@ std::string Spelling::frame(const Scope& scope, std::string_view file, std::uint
   if (!is_readable()) return file.empty() ? name : name + '@' + source(file, line);
   std::string notes = file.empty() ? "" : "  " + source(file, line);
   const std::string_view image = scope.function->image;
-  const std::string place = image.empty() ? "no mapping" : text::printable(text::file_name(image));
+  const std::string place = image.empty() ? "no mapping" : text::printable(file_name(image));
   notes += fmt::format(" ({}{})", scope.is_inlined() ? "inlined" : place, inferred ? ", inferred" : "");
   return fmt::format("\t{}{}\n", text::styled(name, Style::name, color),
                      text::styled(notes, Style::faint, color));

@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "formats/text/text.h"
+#include "core/files.h"
 
 namespace tracedec::lttng {
 
@@ -18,7 +18,7 @@ const RecordedPlace& Naming::place(const CallMoment& at, std::uint64_t address, 
   if (const Images::Mapping* mapping = images_.find(at.pid, at.comm, address, at.time_ns)) {
     place.image = &places_.add(mapping->image);
     if (mapping->is_pic) place.position -= mapping->base;
-    name = fmt::format("{}+{:#x}", text::file_name(mapping->image.path), place.position);
+    name = fmt::format("{}+{:#x}", file_name(mapping->image.path), place.position);
   }
   if (!is_call_site && address != 0 && place.image == nullptr) has_strays_ = true;
   if (!is_call_site) place.names.push_back({std::move(name)});

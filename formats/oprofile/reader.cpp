@@ -6,6 +6,7 @@
 
 #include <fmt/core.h>
 
+#include "core/files.h"
 #include "formats/oprofile/histogram.h"
 #include "formats/oprofile/log.h"
 #include "formats/oprofile/number.h"
@@ -143,7 +144,7 @@ class Reader {
 
   void add(const SamplePath& path, const SampleFile& file) {
     const Histogram::Key key{histogram_.event(path.event, path.unit_mask, path.period), path.pid, path.tid,
-                             path.cpu, recording_.places->keep(text::file_name(path.program.name))};
+                             path.cpu, recording_.places->keep(file_name(path.program.name))};
     for (const auto& [offset, count] : file.counts) {
       if (!path.callee) {
         histogram_.add(key, place_at(path.image, file.is_kernel, offset), count);

@@ -1,8 +1,8 @@
 #include "formats/oprofile/report.h"
 
+#include "core/files.h"
 #include "formats/oprofile/histogram.h"
 #include "formats/oprofile/report_document.h"
-#include "formats/text/text.h"
 
 namespace tracedec::oprofile {
 namespace {
@@ -63,7 +63,7 @@ class Converter {
     const Document::Event& event =
         document_.events.try_emplace(kind.event, Document::Event{"TIMER"}).first->second;
     return {histogram_.event(event.name, kind.unit_mask.value_or(event.unit_mask), event.period), module.pid,
-            module.tid, kind.cpu, recording_.places->keep(text::file_name(module.program))};
+            module.tid, kind.cpu, recording_.places->keep(file_name(module.program))};
   }
 
   void add(const Document::Module& module, const RecordedPlace& at, const Document::Counts& counts) {

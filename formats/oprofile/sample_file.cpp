@@ -5,12 +5,10 @@
 
 #include <fmt/core.h>
 
-#include "formats/perf/cursor.h"
+#include "formats/cursor.h"
 
 namespace tracedec::oprofile {
 namespace {
-
-using perf::Cursor;
 
 constexpr std::uint64_t table_header_size = 32;
 constexpr std::uint64_t node_size = 16;
@@ -25,12 +23,6 @@ struct Layout {
   std::uint64_t callee_is_kernel = 48;
 };
 
-Cursor at(Bytes bytes, std::uint64_t offset) {
-  Cursor cursor(bytes);
-  cursor.skip(offset);
-  return cursor;
-}
-
 /// `abi` is rewritten by each run, so it may be of another version than the file.
 Layout layout_of(Bytes head, std::uint32_t version, std::uint64_t file_size, const Abi& abi) {
   const Layout usual{version == newest_version ? 72U : 88U};
@@ -42,7 +34,7 @@ Layout layout_of(Bytes head, std::uint32_t version, std::uint64_t file_size, con
                          value("offsetof_header_is_kernel", usual.is_kernel),
                          value("offsetof_header_mtime", usual.modified),
                          value("offsetof_header_cg_to_is_kernel", usual.callee_is_kernel)};
-  const std::uint64_t capacity = at(head, described.header_size).u32();
+  const std::uint64_t capacity = Cursor(head, described.header_size).u32();
   const bool fits =
       file_size == described.header_size + table_header_size + capacity * (node_size + bucket_size);
   return fits ? described : usual;
@@ -53,15 +45,15 @@ Layout layout_of(Bytes head, std::uint32_t version, std::uint64_t file_size, con
 Result<SampleFile> read_sample_file(const File& file, const Abi& abi) {
   std::array<std::uint8_t, 256> first_bytes{};
   const Bytes head = Bytes(first_bytes).first(file.read(0, first_bytes));
-  if (at(head, 0).padded_text(4) != "DAE\n") return Error{"it has no header of a sample file"};
-  const std::uint32_t version = at(head, 4).u32();
+  if (Cursor(head, 0).padded_text(4) != "DAE\n") return Error{"it has no header of a sample file"};
+  const std::uint32_t version = Cursor(head, 4).u32();
   if (version >> 24 >= oldest_version && version << 8 == 0)
     return Error{"it is from a big-endian machine; convert it with opimport"};
   if (version < oldest_version || version > newest_version)
     return Error{fmt::format("its version is {:#x}, and only 0x11 to 0x13 are read", version)};
 
   const Layout layout = layout_of(head, version, file.size(), abi);
-  Cursor table = at(head, layout.header_size);
+  Cursor table(head, layout.header_size);
   const std::uint64_t capacity = table.u32();
   const std::uint64_t used = table.u32();
   const std::uint64_t nodes = layout.header_size + table_header_size;
@@ -70,13 +62,13 @@ Result<SampleFile> read_sample_file(const File& file, const Abi& abi) {
     return Error{"its table does not fit its size"};
 
   // Of the time, only the half that all versions and machines have.
-  SampleFile samples{at(head, layout.modified).u32(), at(head, layout.is_kernel).u32() != 0,
-                     at(head, layout.callee_is_kernel).u32() != 0};
+  SampleFile samples{Cursor(head, layout.modified).u32(), Cursor(head, layout.is_kernel).u32() != 0,
+                     Cursor(head, layout.callee_is_kernel).u32() != 0};
   std::vector<std::uint8_t> bytes(std::min(used * node_size, file.size()));
   bytes.resize(file.read(nodes, bytes));
   if (bytes.size() < used * node_size) samples.cut_at = file.size();
   // The first node is a dummy.
-  for (Cursor node = at(bytes, node_size); node.rest().size() >= node_size; node.skip(4)) {
+  for (Cursor node(bytes, node_size); node.rest().size() >= node_size; node.skip(4)) {
     const std::uint64_t key = node.u64();
     samples.counts[key] += node.u32();
   }

@@ -4,7 +4,7 @@
 #include <tuple>
 #include <utility>
 
-#include "formats/perf/cursor.h"
+#include "formats/cursor.h"
 
 namespace tracedec::perf {
 namespace {

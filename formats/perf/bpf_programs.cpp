@@ -6,7 +6,7 @@
 #include <fmt/format.h>
 #include <linux/bpf.h>
 
-#include "formats/perf/cursor.h"
+#include "formats/cursor.h"
 
 namespace tracedec::perf {
 

@@ -5,15 +5,15 @@
 
 #include <fmt/format.h>
 
+#include "core/files.h"
 #include "core/zeros.h"
-#include "formats/perf/cursor.h"
-#include "formats/text/text.h"
+#include "formats/cursor.h"
 
 namespace tracedec::perf {
 namespace {
 
 /// The kernel is listed under the path of its vmlinux where perf found one.
-bool names_vmlinux(std::string_view path) { return text::file_name(path).starts_with("vmlinux"); }
+bool names_vmlinux(std::string_view path) { return file_name(path).starts_with("vmlinux"); }
 
 }  // namespace
 

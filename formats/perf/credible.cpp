@@ -1,7 +1,7 @@
 #include "formats/perf/credible.h"
 
 #include "core/zeros.h"
-#include "formats/perf/cursor.h"
+#include "formats/cursor.h"
 
 namespace tracedec::perf {
 namespace {

@@ -4,7 +4,7 @@
 #include <set>
 #include <utility>
 
-#include "formats/perf/cursor.h"
+#include "formats/cursor.h"
 
 namespace tracedec::perf {
 

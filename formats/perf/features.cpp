@@ -6,7 +6,7 @@
 
 #include <fmt/core.h>
 
-#include "formats/perf/cursor.h"
+#include "formats/cursor.h"
 
 namespace tracedec::perf {
 namespace {

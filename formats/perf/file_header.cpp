@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-#include "formats/perf/cursor.h"
+#include "formats/cursor.h"
 
 namespace tracedec::perf {
 namespace {

@@ -7,7 +7,7 @@
 #include <optional>
 #include <string_view>
 
-#include "formats/perf/cursor.h"
+#include "formats/cursor.h"
 
 namespace tracedec::perf {
 namespace {

@@ -5,10 +5,10 @@
 
 #include <fmt/core.h>
 
+#include "formats/cursor.h"
 #include "formats/perf/aux_index.h"
 #include "formats/perf/aux_samples.h"
 #include "formats/perf/clock.h"
-#include "formats/perf/cursor.h"
 #include "formats/perf/events.h"
 #include "formats/perf/features.h"
 #include "formats/perf/file_header.h"

@@ -2,7 +2,7 @@
 
 #include <array>
 
-#include "formats/perf/cursor.h"
+#include "formats/cursor.h"
 
 namespace tracedec::perf {
 namespace {

@@ -4,8 +4,8 @@
 
 #include <fmt/core.h>
 
+#include "formats/cursor.h"
 #include "formats/perf/credible.h"
-#include "formats/perf/cursor.h"
 
 namespace tracedec::perf {
 namespace {

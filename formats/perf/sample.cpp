@@ -2,7 +2,7 @@
 
 #include <bit>
 
-#include "formats/perf/cursor.h"
+#include "formats/cursor.h"
 
 namespace tracedec::perf {
 namespace {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "formats/perf/cursor.h"
+#include "formats/cursor.h"
 #include "formats/perf/record_scanner.h"
 
 namespace tracedec::perf {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "formats/perf/cursor.h"
+#include "formats/cursor.h"
 
 namespace tracedec::perf {
 

@@ -4,8 +4,8 @@
 #include <array>
 #include <string_view>
 
+#include "formats/cursor.h"
 #include "formats/perf/cs_etm.h"
-#include "formats/perf/cursor.h"
 #include "formats/perf/intel_pt.h"
 
 namespace tracedec::perf {

@@ -5,7 +5,7 @@
 #include <fmt/core.h>
 #include <zstd.h>
 
-#include "formats/perf/cursor.h"
+#include "formats/cursor.h"
 #include "formats/perf/limits.h"
 
 namespace tracedec::perf {

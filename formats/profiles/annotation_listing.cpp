@@ -5,6 +5,7 @@
 
 #include <fmt/format.h>
 
+#include "core/files.h"
 #include "core/names.h"
 #include "formats/profiles/amounts.h"
 #include "formats/text/text.h"
@@ -117,7 +118,7 @@ class TextWriter {
       sums.push_back(amount(weight, body.self[weight]) + ' ' +
                      text::printable(all_.measures.name_of(weight)));
     return fmt::format("# {} ({})\n# {}; {:.2f}% of all {}\n", name,
-                       spelling_.text(text::file_name(scope.function->image)), fmt::join(sums, ", "),
+                       spelling_.text(file_name(scope.function->image)), fmt::join(sums, ", "),
                        per_cent(body.self[all_.weight], all_.sum[all_.weight]),
                        text::printable(all_.measures.name_of(all_.weight)));
   }

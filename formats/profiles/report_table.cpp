@@ -4,6 +4,7 @@
 
 #include <fmt/format.h>
 
+#include "core/files.h"
 #include "formats/profiles/amounts.h"
 #include "formats/text/table.h"
 
@@ -77,7 +78,7 @@ std::string label(const Report& report, const Row& row, const Spelling& spelling
   if (row.callers.empty()) return name;
   const Report::Caller& first = row.callers.front();
   name += "  <- " + spelling.function(first.name);
-  if (first.image != row.image) name += fmt::format(" ({})", spelling.text(text::file_name(first.image)));
+  if (first.image != row.image) name += fmt::format(" ({})", spelling.text(file_name(first.image)));
   return row.callers.size() > 1 ? name + " and " + text::counted(row.callers.size() - 1, "other") : name;
 }
 
@@ -109,7 +110,7 @@ std::vector<Column> columns_of(const Report& report, std::span<const Row> rows, 
   if (report.by == Grouping::line) {
     add("line", [&](const Row& row) { return spelling.source(row.file, row.line); }, false);
   } else if (report.by != Grouping::image && report.by != Grouping::thread) {
-    add("image", [&](const Row& row) { return spelling.text(text::file_name(row.image)); }, false);
+    add("image", [&](const Row& row) { return spelling.text(file_name(row.image)); }, false);
   }
   add("name", [&](const Row& row) { return label(report, row, spelling); }, false);
   return columns;

@@ -6,12 +6,10 @@
 #include <elf.h>
 
 #include "formats/coresight/streams.h"
-#include "formats/perf/cursor.h"
+#include "formats/cursor.h"
 
 namespace tracedec::raw {
 namespace {
-
-using perf::Cursor;
 
 template <typename Header>
 Header read_header(const File& file, std::uint64_t offset) {

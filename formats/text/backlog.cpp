@@ -31,7 +31,7 @@ void Backlog::spool(Part& part) {
   std::string bytes;
   bytes.swap(part.rest);
   part.spooled.push_back({spool_->size(), bytes.size()});
-  error_ = spool_->append({reinterpret_cast<const std::uint8_t*>(bytes.data()), bytes.size()});
+  error_ = spool_->append(bytes_of(bytes));
 }
 
 void Backlog::copy(std::size_t part, Output& output) {
@@ -43,7 +43,7 @@ void Backlog::copy(std::size_t part, Output& output) {
       error_ = {fmt::format("cannot read back a temporary file in {}; set TMPDIR to another folder",
                             temporary_folder())};
     }
-    output.write({reinterpret_cast<const char*>(buffer.data()), buffer.size()});
+    output.write(as_text(buffer));
   }
   output.write(parts_[part].rest);
 }

@@ -34,7 +34,7 @@ std::string duration(std::uint64_t time_ns) {
   constexpr std::array units{"us", "ms", "s"};
   double amount = static_cast<double>(time_ns) / 1000;
   std::size_t unit = 0;
-  for (; amount >= 1000 && unit + 1 < units.size(); ++unit) amount /= 1000;
+  for (; amount >= 999.95 && unit + 1 < units.size(); ++unit) amount /= 1000;
   return fmt::format("{:.{}f} {}", amount, amount < 10 ? 2 : 1, units[unit]);
 }
 
@@ -47,15 +47,13 @@ std::string byte_size(std::uint64_t bytes) {
   constexpr std::array units{"KiB", "MiB", "GiB", "TiB"};
   double amount = static_cast<double>(bytes) / 1024;
   std::size_t unit = 0;
-  for (; amount >= 1024 && unit + 1 < units.size(); ++unit) amount /= 1024;
+  for (; amount >= 1023.95 && unit + 1 < units.size(); ++unit) amount /= 1024;
   return fmt::format("{:.1f} {}", amount, units[unit]);
 }
 
 std::string counted(std::uint64_t count, std::string_view noun) {
   return fmt::format("{} {}{}", grouped(count), noun, count == 1 ? "" : "s");
 }
-
-std::string_view file_name(std::string_view path) { return path.substr(path.rfind('/') + 1); }
 
 std::string styled(std::string_view text, Style style, bool color) {
   constexpr std::array codes{"2", "33", "36", "1;31"};

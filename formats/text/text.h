@@ -25,8 +25,6 @@ std::string byte_size(std::uint64_t bytes);
 /// "1 gap", "2 gaps"
 std::string counted(std::uint64_t count, std::string_view noun);
 
-std::string_view file_name(std::string_view path);
-
 enum class Style : std::uint8_t { faint, name, branch, alarm };
 
 /// Wraps text in terminal colours if `color` is set.

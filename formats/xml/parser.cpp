@@ -104,7 +104,8 @@ std::size_t Parser::consume(std::string_view text) {
     // Expat has bytes left over if it is within a comment or the like.
     const bool is_between_elements =
         open_elements_ > 0 && !is_in_cdata_ && XML_GetCurrentByteIndex(parser_) == fed_bytes_;
-    if (is_plain_document_ && is_between_elements && plain_.split(record)) {
+    if (is_plain_document_ && is_between_elements && plain_.split(record) &&
+        open_elements_ + plain_.tags().size() <= deepest_element) {
       deliver_plain();
       if (is_stopped_) return 0;
       unfed_bytes_ += std::ssize(record);

@@ -5,6 +5,7 @@
 #include "common/commands.h"
 #include "common/specimen.h"
 #include "common/stream_header.h"
+#include "core/files.h"
 #include "support/files.h"
 #include "targets/target.h"
 
@@ -49,10 +50,6 @@ Registers arm_registers(std::string_view protocol, const StreamHeader& header) {
                       {"ETMIDR", third ^ (protocol == "ptm" ? 0x411c'f312 : 0x410c'f250)}});
   }
   return registers;
-}
-
-std::span<const std::uint8_t> bytes_of(std::string_view text) {
-  return {reinterpret_cast<const std::uint8_t*>(text.data()), text.size()};
 }
 
 class StreamTarget final : public Target {

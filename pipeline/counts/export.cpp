@@ -11,9 +11,7 @@
 namespace tracedec::analysis {
 namespace {
 
-std::uint64_t checksum_of(std::string_view text) {
-  return counts_file::checksum_of({reinterpret_cast<const std::uint8_t*>(text.data()), text.size()});
-}
+std::uint64_t checksum_of(std::string_view text) { return counts_file::checksum_of(bytes_of(text)); }
 
 /// The same for each shard, wherever the recording lies and however it is packed.
 std::uint64_t fingerprint_of(const Recording& recording) {

@@ -8,7 +8,7 @@
 
 #include <fmt/format.h>
 
-#include "formats/text/text.h"
+#include "core/files.h"
 #include "pipeline/counts/stored.h"
 #include "pipeline/exports/exports.h"
 
@@ -66,7 +66,7 @@ void give_names(std::vector<Binary>& binaries) {
   constexpr std::size_t longest = 200;  // Leaves room for endings.
   std::set<std::string> taken;
   for (Binary& binary : binaries) {
-    std::string base(text::file_name(binary.image->path).substr(0, longest));
+    std::string base(file_name(binary.image->path).substr(0, longest));
     if (binary.image->path == kernel_image) base = "vmlinux";
     binary.name = base;
     for (int number = 2; !taken.insert(binary.name).second; ++number)
@@ -107,7 +107,7 @@ std::string listed(const std::vector<Binary>& binaries) {
 std::vector<Binary> called(const std::string& name, const std::vector<Binary>& binaries) {
   const auto ways = std::to_array<std::function<bool(const Binary&)>>(
       {[&](const Binary& binary) { return binary.image->path == name || binary.layout.build_id == name; },
-       [&](const Binary& binary) { return text::file_name(binary.image->path) == name; },
+       [&](const Binary& binary) { return file_name(binary.image->path) == name; },
        [&](const Binary& binary) {
          std::error_code ignored;
          return std::filesystem::equivalent(binary.image->found_at, name, ignored);
@@ -123,7 +123,7 @@ Result<std::vector<Binary>> choose(const Query& query, const Ledger& ledger, std
   if (const std::string& name = query.binary; !name.empty()) {
     std::vector<Binary> found = called(name, binaries);
     const auto is_named = [&](const MissingImage& image) {
-      return image.path == name || text::file_name(image.path) == name;
+      return image.path == name || file_name(image.path) == name;
     };
     if (found.empty() && std::ranges::any_of(ledger.missing_images, is_named))
       return Error{fmt::format("{} ran, but its file is missing; name its folder with --symfs", name)};

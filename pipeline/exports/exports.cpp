@@ -4,7 +4,7 @@
 
 #include <fmt/format.h>
 
-#include "pipeline/selection.h"
+#include "core/selection.h"
 
 namespace tracedec::analysis {
 namespace {

@@ -24,14 +24,14 @@ Result<Ledger> export_perf_data(const Job& job) {
 
   Output output(job.sink);
   std::unique_ptr<TimelineFile> file;
-  const auto sample = [&](tracedec::Period period) {
+  const auto sample = [&](Period period) {
     file = perf::make_writer(setup, state.recording.sideband, output);
     FrameFilter filter = filter_for(job.query, false);
     Ledger ledger = run(job.session, *make_sampler(period, *state.blocks, *state.program, filter, *file));
     check_match(job.query, filter, ledger);
     return ledger;
   };
-  tracedec::Period period = choose_period(job);
+  Period period = choose_period(job);
   Ledger ledger = sample(period);
   if (file->is_empty()) return refuse_empty(job, std::move(ledger));
 

@@ -12,8 +12,6 @@ constexpr auto stack_switchers = std::to_array<std::string_view>(
     {"swapcontext", "__swapcontext", "setcontext", "__setcontext", "jump_fcontext", "ontop_fcontext",
      "coro_transfer", "coctx_swap", "_mco_switch", "acosw", "coroutine_transfer", "bthread_jump_fcontext"});
 
-std::string_view as_text(Bytes code) { return {reinterpret_cast<const char*>(code.data()), code.size()}; }
-
 /// LEA of one word above the stack pointer, into it.
 bool drops_word(Bytes code, Isa isa) {
   return as_text(code).starts_with(isa == Isa::x86_64 ? "\x48\x8d\x64\x24\x08" : "\x8d\x64\x24\x04");

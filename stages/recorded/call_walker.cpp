@@ -3,14 +3,9 @@
 #include <algorithm>
 #include <utility>
 
+#include "core/selection.h"
+
 namespace tracedec::recorded {
-namespace {
-
-bool admits(const std::vector<std::int32_t>& wanted, std::int32_t id) {
-  return wanted.empty() || std::ranges::count(wanted, id) != 0;
-}
-
-}  // namespace
 
 /// A call's work is not that of whatever was inlined at the place that names it.
 const Location& CallWalker::own_location(const RecordedPlace& function) {
@@ -53,19 +48,19 @@ CallWalker::State& CallWalker::advance(const CallMoment& at, const OwnWork& own)
   const std::uint64_t now = state.clock = std::max(before, at.time_ns);
   const std::uint64_t from = std::max(before, selection_.from_ns.value_or(0));
   const std::uint64_t to = std::min(now, selection_.to_ns.value_or(now));
-  const bool is_selected = from <= to && admits(selection_.pids, at.pid) && admits(selection_.tids, at.tid) &&
-                           admits(selection_.cpus, at.cpu);
+  const bool is_wanted =
+      from <= to && is_selected_thread(selection_, at.pid, at.tid) && is_selected(selection_.cpus, at.cpu);
   if (!state.has_begun && at.cpu == unknown_id && !selection_.cpus.empty())
     warn("calls that name no CPU are left out by --cpu");
   Batch& batch = state.shown.batch;
-  if (!std::exchange(state.has_begun, true) || is_selected) {
+  if (!std::exchange(state.has_begun, true) || is_wanted) {
     batch.thread = at.thread;
     batch.pid = known(at.pid);
     batch.tid = known(at.tid);
     batch.cpu = known(at.cpu);
     batch.comm = at.comm;
   }
-  if (is_selected) {
+  if (is_wanted) {
     if (!state.is_shown) {
       batch.time_ns = selection_.cpus.empty() ? from : to;
       show(state);
@@ -77,7 +72,7 @@ CallWalker::State& CallWalker::advance(const CallMoment& at, const OwnWork& own)
     ledger_.instructions += done.instructions;
     if (ledger_.cycles) ledger_.cycles->total = ledger_.cycles->attributed += done.cycles;
   }
-  if (state.is_shown && (!is_selected || to < now)) hide(state);
+  if (state.is_shown && (!is_wanted || to < now)) hide(state);
   return state;
 }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/files.h"
 #include "tracedec/flow.h"
 
 namespace tracedec::kernel {
@@ -10,7 +11,7 @@ namespace {
 /// As kallsyms has it: `[snd_hda]` for /lib/modules/snd-hda.ko.xz.
 std::string module_name(std::string_view path) {
   if (path.starts_with('[')) return std::string(path);
-  path = path.substr(path.rfind('/') + 1);
+  path = file_name(path);
   std::string name = '[' + std::string(path.substr(0, path.find(".ko"))) + ']';
   std::ranges::replace(name, '-', '_');
   return name;

@@ -4,6 +4,7 @@
 
 #include <fmt/core.h>
 
+#include "core/files.h"
 #include "symbolize/dwarf/declaration.h"
 #include "symbolize/mangling.h"
 
@@ -160,7 +161,7 @@ const Function& Functions::stub(const PltStub& stub) {
 
 std::string Functions::name_by_address(std::uint64_t entry) const {
   const std::string_view path = tables_.image().path;
-  return fmt::format("{}+{:#x}", path.substr(path.rfind('/') + 1), entry);
+  return fmt::format("{}+{:#x}", file_name(path), entry);
 }
 
 const Function& Functions::unnamed(std::uint64_t entry) {

@@ -53,5 +53,10 @@ TEST_CASE("plain rows read as with expat, whatever is around them") {
   compare("<t>" + many + "<row>" + std::string(70000, 'x') + "</row>" + many + "</u>");
 }
 
+TEST_CASE("a plain row may nest no deeper than any other") {
+  const std::string document = "<t><row>" + repeated("<a>", 2000) + repeated("</a>", 2000) + "</row></t>";
+  CHECK(contains(Log("row").of(document), "nested too deeply"));
+}
+
 }  // namespace
 }  // namespace tracedec::test

@@ -278,5 +278,20 @@ TEST_CASE("packets are those of perf's dump, at their offsets in the file") {
     CHECK(file.substr(packet.at("offset"), packet.at("size")) == "\x02\xf3");
 }
 
+TEST_CASE("packets account for trace that is too far from a sync point") {
+  const ScratchFolder folder;
+  const std::string filler(std::size_t{101} << 20, 'U');
+  for (const std::string& start : {std::string(), repeated("\x02\x82", 8) + "\x02\x23"}) {
+    std::uint64_t listed = 0;
+    for (const json& packet :
+         objects(program + "packets --raw pt --format jsonl " +
+                 word(folder.write("trace", start + filler + repeated("\x02\x82", 8))))) {
+      CHECK(packet.at("offset") == listed);
+      listed += packet.at("size").get<std::uint64_t>();
+    }
+    CHECK(listed == start.size() + filler.size() + 16);
+  }
+}
+
 }  // namespace
 }  // namespace tracedec::test

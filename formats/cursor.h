@@ -8,7 +8,7 @@
 
 #include "core/files.h"
 
-namespace tracedec::perf {
+namespace tracedec {
 
 static_assert(std::endian::native == std::endian::little, "fields are copied as they lie in the file");
 
@@ -17,6 +17,7 @@ static_assert(std::endian::native == std::endian::little, "fields are copied as 
 class Cursor {
  public:
   explicit Cursor(Bytes bytes) : rest_(bytes) {}
+  Cursor(Bytes bytes, std::uint64_t offset) : rest_(bytes) { skip(offset); }
 
   bool ok() const { return ok_; }
   Bytes rest() const { return rest_; }
@@ -68,4 +69,4 @@ class Cursor {
   bool ok_ = true;
 };
 
-}  // namespace tracedec::perf
+}  // namespace tracedec
