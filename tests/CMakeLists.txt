@@ -60,6 +60,9 @@ if(NOT TRACEDEC_SANITIZE)
   # Debian's Python, which has Debian's Dask.
   add_test(NAME fleet COMMAND /usr/bin/python3 ${CMAKE_CURRENT_SOURCE_DIR}/fleet/test_fleet.py)
   set_tests_properties(fleet PROPERTIES ENVIRONMENT TRACEDEC=$<TARGET_FILE:tracedec> TIMEOUT 600)
+  add_test(NAME docs COMMAND /usr/bin/python3 -B ${CMAKE_CURRENT_SOURCE_DIR}/docs/test_docs.py)
+  set_tests_properties(docs PROPERTIES ENVIRONMENT TRACEDEC_BUILD=${PROJECT_BINARY_DIR} FIXTURES_REQUIRED specimens
+                                       TIMEOUT 600)
 endif()
 # The longest first, so that the others fill the time beside it.
 set_tests_properties(pipeline PROPERTIES COST 2)
