@@ -112,7 +112,11 @@ void Accounts::pass_over(std::uint64_t bytes) {
 }
 
 Ledger Accounts::close() {
-  if (auto& cycles = ledger_.cycles) cycles->total = cycles->attributed + cycles->unattributed;
+  if (auto& cycles = ledger_.cycles) {
+    // A garbled count may have all 64 bits.
+    cycles->unattributed = std::min(cycles->unattributed, UINT64_MAX - cycles->attributed);
+    cycles->total = cycles->attributed + cycles->unattributed;
+  }
   ByteCounts& bytes = ledger_.bytes;
   bytes.decoded = ledger_.fast_bytes + ledger_.reference_bytes;
 

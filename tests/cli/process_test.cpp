@@ -331,5 +331,15 @@ TEST_CASE("a slow run shows progress on a terminal, and erases it before the sum
   CHECK(!contains(shell(slow + reader).err, "MiB/s"));
 }
 
+TEST_CASE("a garbled cycle count does not wrap the total around") {
+  const ScratchFolder folder;
+  PtPackets packets;
+  packets.psb().mode_exec(64).fup(0x1000).psbend();
+  for (const std::uint64_t cycles : {100UL, 100UL, UINT64_MAX - 50}) packets.cyc(cycles).tnt("t");
+  const std::string input = fmt::format(" {} --image {}@0x1000", write(folder, "trace", packets.bytes()),
+                                        write(folder, "code", {0x75, 0xfe}));
+  CHECK(contains(shell(program + "report" + input).err, "18,446,744,073,709,551,615 cycles:"));
+}
+
 }  // namespace
 }  // namespace tracedec::test
