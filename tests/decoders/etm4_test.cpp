@@ -101,6 +101,19 @@ TEST_CASE("an exception says how far execution got") {
   CHECK(code.fast(take(code.from("a"), "h")) == "[on] [code-mismatch] [interrupt] ?h h");
 }
 
+TEST_CASE("OpenCSD is never made to commit an exception that has no address") {
+  ArmScenario code("a: BCC a; h: RET");
+  const EtmPackets waiting = code.from("a").atoms("E").commit(1).exception(EtmException::irq);
+  code.registers["TRCIDR8"] = 8;
+  const std::uint64_t h = code.address("h");
+  for (EtmPackets packets : {waiting, EtmPackets(waiting).atoms("E").address(h).cancel(1),
+                             EtmPackets(waiting).exception(EtmException::irq).address(h).cancel(1)})
+    CHECK(code.fast(packets.commit(1), Engine::reference) == "[on] a [bad-packet]");
+
+  code.registers["TRCIDR8"] = 0xffff0010;
+  CHECK(code.fast(waiting, Engine::reference) == "[on] a");
+}
+
 TEST_CASE("a barrier has an atom, and a wait only on some units") {
   ArmScenario code("a: ISB; b: WFI; c: B a");
   code.registers["TRCIDR1"] = 0x4100f443;

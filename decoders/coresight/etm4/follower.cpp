@@ -6,6 +6,23 @@
 #include <fmt/core.h>
 
 namespace tracedec::etm4 {
+namespace {
+
+bool is_indirect(const Node& node) {
+  return node.kind == Node::Kind::indirect || node.kind == Node::Kind::ret;
+}
+
+Tally tally_of(const Node& node) { return {node.instructions, node.return_to != no_node ? 1U : 0U}; }
+
+const Stride& stride_for(const BlockGraph& graph, const StrideCache& strides, NodeId from,
+                         std::uint8_t atom_packet) {
+  Stride& stride = strides.slot(from, atom_packet);
+  if (stride.from != from || stride.byte != atom_packet) [[unlikely]]
+    graph.fill(stride, from, {atom_packet, atom_table[atom_packet].count, atom_table[atom_packet].bits});
+  return stride;
+}
+
+}  // namespace
 
 void Follower::apply(const Packet& element) {
   if (!synced_ && element.kind != Kind::trace_info && element.kind != Kind::cycle_count) return;
@@ -201,9 +218,7 @@ void Follower::take_atoms(PacketReader& reader, std::uint64_t position) {
     ended_on_address = false;
     atoms = packet.bits | 1U << packet.count;
     if (packet.count >= fewest_atoms) {
-      Stride& stride = strides.slot(node, byte);
-      if (stride.from != node || stride.byte != byte) [[unlikely]]
-        graph_->fill(stride, node, {byte, packet.count, packet.bits});
+      const Stride& stride = stride_for(*graph_, strides, node, byte);
       std::memcpy(out, stride.blocks.data(), sizeof stride.blocks);
       out += stride.block_count;
       tally.add(Tally{stride.instructions, stride.calls});
@@ -216,8 +231,7 @@ void Follower::take_atoms(PacketReader& reader, std::uint64_t position) {
       NodeId next = here.next[atoms & 1];
       if (next == no_node) {
         // An indirect branch is taken as the packet's last atom, and its target comes next.
-        const bool is_indirect = here.kind == Node::Kind::indirect || here.kind == Node::Kind::ret;
-        if (atoms != 0b11 || !is_indirect || !takes_addresses || !reader.is_plain_address(at)) break;
+        if (atoms != 0b11 || !is_indirect(here) || !takes_addresses || !reader.is_plain_address(at)) break;
         reader.at = at;
         const std::uint64_t target = reader.next_plain_address();
         at = reader.at;
@@ -229,7 +243,7 @@ void Follower::take_atoms(PacketReader& reader, std::uint64_t position) {
         }
       }
       *out++ = nodes[node].blocks[0];
-      tally.add(Tally{nodes[node].instructions, nodes[node].return_to != no_node ? 1U : 0U});
+      tally.add(tally_of(nodes[node]));
       node = next;
     }
   }

@@ -43,10 +43,12 @@ class Etm4Guard {
   /// Old versions count the commits for elements from before the first Trace Info against later ones.
   bool starts_in_speculation() const { return starts_in_speculation_; }
 
-  /// Committing an exception or a Q element that lacks its address makes OpenCSD read past its stack.
+  /// Committing an exception or a Q element that lacks its address makes OpenCSD read past its stack. So does
+  /// a later element, if that brings an address and is then cancelled.
   bool would_crash_on(std::uint8_t header) const {
-    const bool is_cycle_count = header >= ETM4_PKT_I_CCNT_F2 && header < ETM4_PKT_I_NUM_DS_MKR;
-    return awaits_address_ && (header == ETM4_PKT_I_COMMIT || is_cycle_count);
+    const bool is_harmless =
+        header <= ETM4_PKT_I_TRACE_ON || (header >= ETM4_PKT_I_IGNORE && header < ETM4_PKT_I_Q);
+    return awaits_address_ && !is_harmless;
   }
 
   /// If a mispredict has an address to drop on its way back to an atom, OpenCSD goes on with an iterator that

@@ -1,5 +1,6 @@
 #include "decoders/coresight/opencsd/library.h"
 
+#include <algorithm>
 #include <array>
 #include <mutex>
 
@@ -39,7 +40,8 @@ ocsd_etmv4_cfg etm4_config(const TraceStream& stream) {
   config.reg_idr0 = register_value(stream, "TRCIDR0");
   config.reg_idr1 = register_value(stream, "TRCIDR1");
   config.reg_idr2 = register_value(stream, "TRCIDR2");
-  config.reg_idr8 = register_value(stream, "TRCIDR8");
+  // OpenCSD takes the depth of speculation for an int, and with a negative one commits what is incomplete.
+  config.reg_idr8 = std::min<std::uint32_t>(register_value(stream, "TRCIDR8"), INT32_MAX);
   config.reg_configr = register_value(stream, "TRCCONFIGR");
   config.reg_traceidr = trace_id;
   if (stream.protocol == "ete") {
