@@ -114,6 +114,15 @@ TEST_CASE("OpenCSD is never made to commit an exception that has no address") {
   CHECK(code.fast(waiting, Engine::reference) == "[on] a");
 }
 
+TEST_CASE("the last word of the address space is missing code like any other") {
+  ArmScenario code("a: BR");
+  for (const std::uint64_t target : {0xffff'ffff'ffff'fff0, 0xffff'ffff'ffff'fffc}) {
+    const EtmPackets packets = code.from("a").atoms("E").address(target).atoms("E");
+    for (const Engine engine : {Engine::automatic, Engine::reference})
+      CHECK(code.fast(packets, engine) == "[on] a [missing-image]");
+  }
+}
+
 TEST_CASE("a barrier has an atom, and a wait only on some units") {
   ArmScenario code("a: ISB; b: WFI; c: B a");
   code.registers["TRCIDR1"] = 0x4100f443;

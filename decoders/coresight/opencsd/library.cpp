@@ -191,7 +191,9 @@ ocsd_err_t Library::attach_code() {
     const auto& self = *static_cast<const Library*>(context);
     return static_cast<std::uint32_t>(self.flow_->read_code(address, {into, size}));
   };
-  return ocsd_dt_add_callback_mem_acc(tree_, 0, OCSD_VA_MASK, OCSD_MEM_SPACE_ANY, read, this);
+  // OpenCSD's cache takes a read whose end wraps to 0 for a hit, and copies from outside itself.
+  constexpr ocsd_vaddr_t last_address = OCSD_VA_MASK - sizeof(std::uint32_t);
+  return ocsd_dt_add_callback_mem_acc(tree_, 0, last_address, OCSD_MEM_SPACE_ANY, read, this);
 }
 
 void Library::forget_code() {
