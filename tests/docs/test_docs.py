@@ -20,7 +20,8 @@ SPECIMENS = BUILD / "specimens"
 NOT_RUN = {
     "needs trace hardware, a Mac or OProfile": r"perf record|xctrace|operf|opreport",
     "opens a window or a server": r"go tool pprof|kcachegrind",
-    "builds or installs the project": r"\./dev (test|package)|sudo apt|ninja|cmake --preset|TRACEDEC_FIGURES|build-san",
+    "builds or installs the project": r"\./dev (test|package)|sudo apt|ninja|cmake --preset|TRACEDEC_FIGURES",
+    "needs a failure of a fuzz target": r"LSAN_OPTIONS",
     "the tests of LTTng, Dask and feedback do it": r"cc |lttng|LD_PRELOAD|dask|llvm-profgen|clang",
 }
 
