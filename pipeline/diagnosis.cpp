@@ -5,9 +5,14 @@
 #include <map>
 #include <set>
 
+#include <fmt/core.h>
+
 #include "core/by_id.h"
 #include "core/files.h"
+#include "doctor/log.h"
+#include "doctor/machine.h"
 #include "doctor/recording.h"
+#include "doctor/writers.h"
 #include "formats/text/text.h"
 #include "pipeline/metering.h"
 #include "pipeline/runs.h"
@@ -196,7 +201,7 @@ void examine(Session& session, RecordingFacts& facts) {
 
 }  // namespace
 
-Result<doctor::Diagnosis> diagnose(const std::string& path, Options options) {
+Result<doctor::Diagnosis> diagnose_recording(const std::string& path, Options options) {
   RecordingFacts facts{.name = path == "-" ? "standard input" : text::printable(path)};
   auto session = Session::open(path, std::move(options));
   if (session && has_counts(state_of(*session)))
@@ -211,6 +216,39 @@ Result<doctor::Diagnosis> diagnose(const std::string& path, Options options) {
   auto diagnosis = doctor::diagnose_recording(facts);
   if (!diagnosis) return session.error();
   return std::move(*diagnosis);
+}
+
+Result<doctor::Diagnosis> diagnose_log(const std::string& path) {
+  const std::string name = path == "-" ? "standard input" : path;
+  std::error_code ignored;
+  if (std::filesystem::is_directory(path, ignored))
+    return Error{fmt::format("{}: is a folder; --log takes a file with what a tool printed", name)};
+  const auto file = open_file(path);
+  if (!file) return file.error();
+  if ((*file)->size() > doctor::largest_log) {
+    return Error{
+        fmt::format("{}: a log may have {} MiB at most; pipe in the part with the errors, as with tail", name,
+                    doctor::largest_log >> 20)};
+  }
+  std::vector<std::uint8_t> bytes((*file)->size());
+  bytes.resize((*file)->read(0, bytes));
+  return doctor::diagnose_log(bytes, text::printable(name));
+}
+
+Result<doctor::Diagnosis> diagnose_machine(const std::string& root) {
+  const doctor::MachineFacts facts = doctor::read_machine(root);
+  if (!facts.has_proc) {
+    return Error{
+        fmt::format("{}: has no proc/sys/kernel; mount procfs, or give --root a copy of a Linux "
+                    "machine's /proc and /sys",
+                    root)};
+  }
+  return doctor::diagnose_machine(facts,
+                                  root == "/" ? "This machine" : "The machine in " + text::printable(root));
+}
+
+std::string written(std::span<const doctor::Diagnosis> diagnoses, const writers::Style& style) {
+  return style.json ? doctor::as_json(diagnoses) : doctor::as_text(diagnoses, style.color);
 }
 
 }  // namespace tracedec
